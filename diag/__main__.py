@@ -1,0 +1,3 @@
+from diag._cli import main
+
+main()

@@ -1,0 +1,59 @@
+"""Runs the causes over the state and makes a diagnosis of what they find."""
+
+from collections.abc import Collection, Iterable
+
+from diag._causes import catalogue
+from diag._diagnose.findings import to_finding
+from diag._diagnose.overview import describe, verdict_without_findings
+from diag._diagnose.ranking import Suspect, merged, ordered
+from diag._model.diagnosis import Confidence, Diagnosis, Verdict
+from diag._model.records import Record
+from diag._state.state import State
+
+
+def diagnose(
+    records: Iterable[Record],
+    *,
+    ignore: Collection[str] = (),
+    min_confidence: Confidence = Confidence.POSSIBLE,
+) -> Diagnosis:
+    state = State()
+    state.feed(records)
+    return conclude(state, ignore=ignore, min_confidence=min_confidence)
+
+
+def conclude(
+    state: State,
+    *,
+    ignore: Collection[str] = (),
+    min_confidence: Confidence = Confidence.POSSIBLE,
+) -> Diagnosis:
+    """The diagnosis so far. `ignore` holds ids or keys; a cause takes its symptoms with it."""
+    suspects, broken = _suspects(state)
+    findings, hidden = [], []
+    for root, symptoms in ordered(merged(suspects)):
+        if root.is_hidden(ignore, min_confidence):
+            hidden.append(root.key)
+            continue
+        findings.append(to_finding(root, None))
+        shown = (each for each in symptoms if not each.is_hidden(ignore, min_confidence))
+        findings += (to_finding(symptom, root.key) for symptom in shown)
+    notes = [f"Left out as asked: {', '.join(hidden)}."] if hidden else []
+    if findings:
+        verdict = Verdict.PROBLEM
+    elif broken:
+        verdict = Verdict.INCONCLUSIVE
+    else:
+        verdict, reasons = verdict_without_findings(state)
+        notes += reasons
+    return describe(state, verdict, findings, [*broken, *notes])
+
+
+def _suspects(state: State) -> tuple[list[Suspect], list[str]]:
+    suspects, broken = [], []
+    for cause in catalogue().values():
+        try:
+            suspects += [Suspect(cause, fault) for fault in cause.detect(state)]
+        except Exception as error:  # one faulty rule must not lose the others' findings
+            broken.append(f"The check for {cause.id} failed, which is a bug in diag: {error!r}")
+    return suspects, broken

@@ -1,0 +1,129 @@
+"""Merges sightings of one fault, and hangs each symptom under its cause."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+
+from diag._causes.cause import ANY_CAUSE, Cause, Fault, Tie
+from diag._model.calls import Call
+from diag._model.diagnosis import Confidence, Subject
+from diag._model.source import seconds_between
+
+MOST_EVIDENCE = 8
+MOST_PER_CAUSE = 12
+NEAR = 60.0  # seconds between evidence that is tied by time
+
+
+@dataclass(eq=False)
+class Suspect:
+    cause: Cause
+    fault: Fault
+
+    @property
+    def key(self) -> str:
+        return f"{self.cause.id}:{self.fault.about}" if self.fault.about else self.cause.id
+
+    @property
+    def importance(self) -> tuple[int, bool, int, int]:
+        confidence = self.fault.confidence
+        doubtful = confidence is Confidence.POSSIBLE
+        return self.fault.urgency, doubtful, self.cause.rank, -confidence.level
+
+    def is_hidden(self, ignore: Collection[str], least: Confidence) -> bool:
+        ignored = self.cause.id in ignore or self.key in ignore
+        return ignored or self.fault.confidence.level < least.level
+
+    @cached_property
+    def ties(self) -> set[tuple[Tie, object]]:
+        subject, records = self.fault.subject, [quote.record for quote in self.fault.evidence]
+        ties: set[tuple[Tie, object]] = {
+            (Tie.DESCRIPTOR, None if subject.fd is None else (subject.pid, subject.fd)),
+            (Tie.ENDPOINT, subject.endpoint),
+            (Tie.HOST, subject.host),
+            (Tie.PATH, subject.path),
+            *((Tie.SOURCE, record.source.trace) for record in records),
+            *((Tie.THREAD, (r.source.trace, r.tid)) for r in records if isinstance(r, Call)),
+        }
+        return {tie for tie in ties if tie[1] is not None} | self.fault.ties
+
+    def is_symptom_of(self, other: "Suspect") -> bool:
+        accepted = self.cause.symptom_of.get(other.cause.id)
+        if accepted is None and other.cause is not self.cause:
+            accepted = self.cause.symptom_of.get(ANY_CAUSE)
+        if accepted is None or other.fault.urgency > max(self.fault.urgency, 1):
+            return False
+        return (
+            any(kind in accepted for kind, _ in self.ties & other.ties)
+            or (Tie.PROCESS in accepted and self._shares_process(other))
+            or (Tie.TIME in accepted and self._is_near(other))
+        )
+
+    def _shares_process(self, other: "Suspect") -> bool:
+        mine, theirs = self.fault.subject, other.fault.subject
+        if mine.pid and theirs.pid:
+            return mine.pid == theirs.pid
+        if mine.process and theirs.process:
+            return mine.process == theirs.process
+        return any(kind is Tie.SOURCE for kind, _ in self.ties & other.ties)
+
+    def _is_near(self, other: "Suspect") -> bool:
+        gaps = [
+            gap
+            for mine in self.fault.evidence
+            for theirs in other.fault.evidence
+            if (gap := seconds_between(theirs.record, mine.record)) is not None
+        ]
+        return bool(gaps) and min(gaps) <= NEAR and max(gaps) >= -NEAR
+
+
+def merged(suspects: list[Suspect]) -> list[Suspect]:
+    """One suspect a key: the surest sighting speaks, and the others add their evidence."""
+    by_key: dict[str, Suspect] = {}
+    for suspect in sorted(suspects, key=lambda s: (s.fault.urgency, -s.fault.confidence.level)):
+        first = by_key.setdefault(suspect.key, suspect)
+        if first is not suspect:
+            first.fault = _joined(first.fault, suspect)
+    kept: dict[str, list[Suspect]] = {}
+    for suspect in by_key.values():
+        kept.setdefault(suspect.cause.id, []).append(suspect)
+    return [suspect for group in kept.values() for suspect in group[:MOST_PER_CAUSE]]
+
+
+def _joined(fault: Fault, other: Suspect) -> Fault:
+    cited = {quote.record.source for quote in fault.evidence}
+    news = [quote for quote in other.fault.evidence if quote.record.source not in cited]
+    known = {
+        field.name: value
+        for field in fields(Subject)
+        if (value := getattr(fault.subject, field.name)) is not None
+    }
+    return replace(
+        fault,
+        evidence=[*fault.evidence, *news[:2]][: max(MOST_EVIDENCE, len(fault.evidence))],
+        subject=replace(other.fault.subject, **known),
+        values=other.fault.values | fault.values,
+        ties=fault.ties | other.ties,
+    )
+
+
+def ordered(suspects: list[Suspect]) -> Iterator[tuple[Suspect, list[Suspect]]]:
+    """Root causes, the most important first, each with its symptoms and theirs."""
+    suspects = sorted(suspects, key=lambda suspect: suspect.importance)
+    causes: dict[Suspect, Suspect] = {}
+
+    def root_of(suspect: Suspect) -> Suspect:
+        while suspect in causes:
+            suspect = causes[suspect]
+        return suspect
+
+    for symptom in reversed(suspects):
+        for other in suspects:
+            if root_of(other) is not symptom and symptom.is_symptom_of(other):
+                causes[symptom] = other
+                break
+    families: dict[Suspect, list[Suspect]] = {}
+    for suspect in suspects:  # a root takes the place of its most important member
+        symptoms = families.setdefault(root_of(suspect), [])
+        if suspect in causes:
+            symptoms.append(suspect)
+    yield from families.items()

@@ -1,0 +1,1 @@
+"""Plain records that every stage shares. Imports nothing else of diag's."""

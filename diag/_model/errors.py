@@ -1,0 +1,10 @@
+"""The one exception that diag raises on purpose."""
+
+
+class DiagError(Exception):
+    """diag could not do its job; `remedy` says what the user can do about it."""
+
+    def __init__(self, message: str, remedy: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.remedy = remedy

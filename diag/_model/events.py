@@ -1,0 +1,111 @@
+"""What a trace holds besides finished system calls."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from diag._model.calls import Call
+from diag._model.source import Source
+
+
+@dataclass(slots=True, eq=False)
+class Unfinished:
+    """A call still in progress when the trace ended, or when a live source last looked.
+
+    Its `duration` is how long it had lasted by then, where that is known.
+    """
+
+    call: Call
+
+
+@dataclass(slots=True, eq=False)
+class Forking:
+    """A fork or clone has begun. Its child's calls may come before its result."""
+
+    call: Call
+
+
+@dataclass(slots=True, eq=False)
+class Signal:
+    source: Source
+    line: int
+    tid: int
+    time: float | None
+    text: str
+    name: str  # "SIGSEGV"
+    info: dict[str, str] = field(default_factory=dict)  # si_code, si_pid, si_status, si_addr, ...
+    stopped: bool = False  # it stopped the process
+
+
+@dataclass(slots=True, eq=False)
+class Exit:
+    """A task ended. With neither status nor signal, it is only no longer followed."""
+
+    source: Source
+    line: int
+    tid: int
+    time: float | None
+    text: str
+    status: int | None = None
+    signal: str | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Gap:
+    """Calls are missing here."""
+
+    source: Source
+    reason: Literal["elision", "sampling", "lost"]
+
+
+@dataclass(slots=True, eq=False)
+class LibraryCall:
+    """A line of ltrace."""
+
+    source: Source
+    line: int
+    tid: int
+    time: float | None
+    text: str
+    name: str
+    args: str
+    duration: float | None = None
+
+
+@dataclass(slots=True, eq=False)
+class CallTotal:
+    """A row of a -c table, or the kernel's own count so far.
+
+    A table's rows add up, and count only if their trace has no calls. The kernel's are `exact`:
+    each replaces the last of its name, and the calls that were sampled are not added.
+    """
+
+    source: Source
+    line: int
+    text: str
+    name: str
+    calls: int
+    errors: int = 0
+    seconds: float = 0.0
+    library: bool = False
+    exact: bool = False
+    time: float | None = None
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class CaptureInfo:
+    """How a live capture has gone so far. A later one replaces an earlier one."""
+
+    backend: str
+    pid: int
+    process: str
+    host: str
+    seconds: float = 0.0
+    lost: int = 0  # events that a full buffer dropped
+    sampled_out: int = 0  # calls that were counted but not recorded
+
+
+@dataclass(slots=True, eq=False)
+class Remark:
+    """Something that a source wants said in the report's notes."""
+
+    text: str

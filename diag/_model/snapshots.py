@@ -1,0 +1,144 @@
+"""The state of processes at one moment: from /proc when live, or from a listing."""
+
+from dataclasses import dataclass, field
+
+from diag._model.calls import Call, Frame
+from diag._model.files import OpenFile
+from diag._model.source import Source
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Row:
+    source: Source
+    line: int
+    text: str
+    time: float | None = None
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class DescriptorRow(Row):
+    fd: int
+    file: OpenFile
+    size: int | None = None
+    lock: str | None = None  # lsof's letter: W, w, R, r
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class DescriptorListing:
+    """One process's descriptors. Only a live source's is known to be true at its place."""
+
+    source: Source
+    pid: int | None
+    command: str | None
+    rows: list[DescriptorRow]
+    complete: bool  # not filtered or cut, so that what is absent was not open
+    time: float | None = None
+    libraries: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class ProcessInfo(Row):
+    """From /proc/PID/status or ps."""
+
+    pid: int
+    name: str | None = None
+    state: str | None = None  # R, S, D, T, t, Z
+    parent: int | None = None
+    user: str | None = None
+    command: tuple[str, ...] = ()
+    threads: int | None = None
+    tids: tuple[int, ...] = ()
+    cpu: float | None = None  # share of one core
+    started: float | None = None  # epoch
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class ThreadInfo(Row):
+    """From /proc/PID/{stat,syscall,wchan,stack}, or a debugger's backtrace."""
+
+    pid: int | None
+    tid: int | None
+    state: str | None = None
+    wchan: str | None = None
+    call: Call | None = None  # the one it is in
+    kernel_stack: tuple[str, ...] = ()  # innermost first
+    user_stack: tuple[Frame, ...] = ()
+    cpu_seconds: float | None = None  # user and system, since it started
+    switches: int | None = None  # context switches since it started
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Limit(Row):
+    pid: int | None
+    name: str  # as /proc/PID/limits has it, after "Max ": "open files", "processes"
+    soft: int | None  # None for unlimited
+    hard: int | None
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class FileLock(Row):
+    pid: int | None
+    kind: str  # POSIX, FLOCK, OFDLCK
+    device: str
+    inode: int
+    waiting: bool
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class SocketRow(Row):
+    """From ss, netstat or /proc/net."""
+
+    file: OpenFile
+    unread: int = 0  # Recv-Q: on a listener, connections not yet accepted
+    unsent: int = 0  # Send-Q: on a listener, the backlog
+    pid: int | None = None
+    process: str | None = None
+    fd: int | None = None
+    peer_inode: int | None = None
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Mount(Row):
+    """From df or /proc/mounts."""
+
+    path: str
+    device: str
+    type: str | None = None
+    full: bool = False
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Statistic(Row):
+    """A figure from sdiag."""
+
+    section: str  # "main", "rpc by type", "rpc by user"
+    name: str
+    value: float
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Setting(Row):
+    """A line of a configuration file. In a hosts file the name is the address."""
+
+    format: str  # "slurm", "htcondor", "pbs", "resolv", "hosts", "nsswitch"
+    name: str
+    value: str
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class ConfigFile(Row):
+    """A daemon's configuration file as a whole, read live."""
+
+    path: str
+    digest: str
+    modified: float
+    loaded: float | None = None  # when the daemon last read it
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class CpuSamples(Row):
+    """How often a thread was found running in one function."""
+
+    tid: int
+    frame: Frame
+    count: int

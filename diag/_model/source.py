@@ -1,0 +1,69 @@
+"""Where a record came from, and how its time compares with another's."""
+
+import time
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Protocol
+
+DAY = 86400
+
+
+class Clock(str, Enum):
+    NONE = "none"
+    RELATIVE = "relative"  # seconds since some moment of the same source
+    TIME_OF_DAY = "time-of-day"  # seconds since local midnight; goes on rising past the next one
+    EPOCH = "epoch"  # dates with no zone are taken as this machine's local time
+
+
+@dataclass(slots=True, eq=False)
+class Source:
+    """One input. It is a record itself, sent before those it holds and completed as it is read."""
+
+    name: str  # as reached from the arguments
+    kinds: list[str] = field(default_factory=list)  # what it was taken to be
+    clock: Clock = Clock.NONE
+    host: str | None = None
+    trace: str = ""  # shared by the files of one recording (strace -ff); the name by default
+    live: bool = False  # its line numbers only give the order
+    lines: int = 0  # not counting blank ones
+    unread: int = 0  # lines that were not understood
+    skipped: str | None = None  # why it is not evidence
+
+    def __post_init__(self) -> None:
+        self.trace = self.trace or self.name
+
+    def taken_as(self, kind: str) -> None:
+        if kind not in self.kinds:
+            self.kinds.append(kind)
+
+
+class Quotable(Protocol):
+    """A record that can be cited as evidence."""
+
+    @property
+    def source(self) -> Source: ...
+    @property
+    def line(self) -> int: ...
+    @property
+    def time(self) -> float | None: ...
+    @property
+    def text(self) -> str: ...
+
+
+def seconds_between(earlier: Quotable, later: Quotable) -> float | None:
+    """How long after `earlier` came `later`, or None if their clocks cannot be compared."""
+    if earlier.time is None or later.time is None:
+        return None
+    clocks = {earlier.source.clock, later.source.clock}
+    if earlier.source.trace == later.source.trace or clocks == {Clock.EPOCH}:
+        return later.time - earlier.time
+    if not clocks <= {Clock.EPOCH, Clock.TIME_OF_DAY}:
+        return None
+    apart = _time_of_day(later.time, later.source) - _time_of_day(earlier.time, earlier.source)
+    return (apart + DAY / 2) % DAY - DAY / 2
+
+
+def _time_of_day(moment: float, source: Source) -> float:
+    if source.clock is Clock.EPOCH:
+        moment += time.localtime().tm_gmtoff
+    return moment % DAY

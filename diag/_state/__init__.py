@@ -1,0 +1,1 @@
+"""Records in, a bounded picture of what the processes were doing out."""

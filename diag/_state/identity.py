@@ -1,0 +1,41 @@
+"""Works out which program a traced process is, when the trace does not say."""
+
+from diag._daemons import profile_named, profiles
+from diag._model.files import OpenFile
+from diag._model.snapshots import ProcessInfo
+from diag._state.state import State
+from diag._state.tasks import Process
+from diag._state.trackers.listings import Listings
+
+
+def full_name(name: str | None) -> str | None:
+    """Undo the shortening of a known daemon's name by lsof or the kernel."""
+    profile = profile_named(name)
+    return profile.name if profile else name
+
+
+def name_of(state: State, process: Process) -> str | None:
+    while process.is_forked_copy and process.parent and not process.name:
+        process = process.parent
+    if process.name:
+        return full_name(process.name)
+    listings = state[Listings]
+    names = [info.name for info in listings.rows(ProcessInfo) if info.pid == process.pid]
+    names += [listing.command for listing in listings.of(process)]
+    return full_name(next(filter(None, names), None)) or _recognised(process)
+
+
+def pid_of(state: State, process: Process) -> int | None:
+    return next((listing.pid for listing in state[Listings].of(process)), process.pid)
+
+
+def _recognised(process: Process) -> str | None:
+    table = process.table
+    closed = [*table.closed_logs.values(), *table.closed.values()]
+    descriptors = [*table.open.values(), *(closure.descriptor for closure in closed)]
+    files: list[OpenFile] = [descriptor.file for descriptor in descriptors[:500]]
+    written = [file.path for file in files if file.path and file.mode != "r"]
+    ports = {file.local.port for file in files if file.local}
+    by_path = [p for p in profiles() if any(part in path for part in p.paths for path in written)]
+    candidates = by_path or [profile for profile in profiles() if ports & set(profile.ports)]
+    return candidates[0].name if len(candidates) == 1 else None

@@ -1,0 +1,1 @@
+"""Each module keeps one kind of summary for the causes to read."""

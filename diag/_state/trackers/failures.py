@@ -1,0 +1,66 @@
+"""Tallies the errors that can mean something, and what each caller did next."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from diag._model.calls import DESCRIPTOR_CALLS, FORKS, Call
+from diag._state.state import State, Tracker
+from diag._state.table import Descriptor
+from diag._state.tally import Bounded, Tally
+from diag._state.tasks import Process, Task
+
+TELLING = """EACCES EADDRINUSE EADDRNOTAVAIL ECONNRESET EDQUOT EIO EMFILE ENFILE ENOBUFS ENOLCK
+    ENOMEM ENOSPC ENOSYS EPERM EPIPE EROFS ESTALE EDEADLK""".split()  # noqa: SIM905
+MOST_PER_ERROR = 300
+
+_Key = tuple[Process, str, object]
+
+
+@dataclass(slots=True, eq=False)
+class Failure:
+    """One process's failures of one call, with one error, on one path, address or descriptor."""
+
+    task: Task  # of the last failure
+    calls: Tally[Call]
+    descriptor: Descriptor | None
+    before: Call | None  # the thread's call before the first failure
+    after: list[Call] = field(default_factory=list)  # its next calls after the last one
+
+
+def descriptor_of(call: Call, task: Task) -> Descriptor | None:
+    """What a call that failed or is unfinished was aimed at, with the table left as it is."""
+    if call.fd < 0 or call.name not in DESCRIPTOR_CALLS:
+        return None
+    descriptor = task.process.table.open.get(call.fd) or Descriptor(call.fd, None)
+    descriptor.last = descriptor.last or call
+    return descriptor
+
+
+class Failures(Tracker):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._by_error: dict[str | None, Bounded[_Key, Failure]] = {}
+        state.on_failure(TELLING, self._failed)
+        state.on_failure(("EAGAIN",), self._refused)
+
+    def of(self, *errors: str) -> Iterator[Failure]:
+        """The failures with these errors: any of TELLING, or EAGAIN from a fork."""
+        for error in errors:
+            yield from self._by_error.get(error, {}).values()
+
+    def _refused(self, call: Call, task: Task) -> None:
+        if call.name in FORKS:
+            self._failed(call, task)
+
+    def _failed(self, call: Call, task: Task) -> None:
+        if call.error not in self._by_error:
+            self._by_error[call.error] = Bounded(MOST_PER_ERROR)
+        failures, descriptor = self._by_error[call.error], descriptor_of(call, task)
+        target = call.address or call.path or (descriptor and (descriptor.file.path or call.fd))
+        key = (task.process, call.name, target)
+        if failure := failures.get(key):
+            failure.calls.add(call)
+            failure.task, failure.descriptor = task, descriptor
+        else:
+            failure = failures[key] = Failure(task, Tally(call, call), descriptor, task.last)
+        failure.after = task.follow(key)

@@ -1,0 +1,78 @@
+"""Keeps the snapshots, and joins them to what the traces show."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import TypeVar, cast
+
+from diag._model.files import OpenFile
+from diag._model.snapshots import DescriptorListing, DescriptorRow, Row
+from diag._state.state import State, Tracker
+from diag._state.table import Descriptor
+from diag._state.tally import Bounded
+from diag._state.tasks import Process
+
+MOST_ROWS = 100_000  # of one type
+MOST_LISTINGS = 8  # of one process: the first and the latest ones
+
+R = TypeVar("R", bound=Row)
+
+
+class Listings(Tracker):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self.by_pid: Bounded[int | None, list[DescriptorListing]] = Bounded()
+        self._rows: dict[type[Row], list[Row]] = defaultdict(list)
+        self._indexes: dict[DescriptorListing, dict[int, DescriptorRow]] = {}
+        state.on_record(DescriptorListing, self._listed)
+        for kind in Row.__subclasses__():
+            state.on_record(kind, self._keep)
+
+    def _listed(self, listing: DescriptorListing) -> None:
+        listings = self.by_pid[listing.pid] = [*self.by_pid.get(listing.pid, ()), listing]
+        if len(listings) > MOST_LISTINGS:
+            self._indexes.pop(listings.pop(1), None)
+
+    def _keep(self, row: Row) -> None:
+        rows = self._rows[type(row)]
+        if len(rows) < MOST_ROWS:
+            rows.append(row)
+
+    def rows(self, kind: type[R]) -> list[R]:
+        """Every snapshot of one type, in the order read."""
+        return cast(list[R], self._rows[kind])
+
+    def of(self, process: Process) -> list[DescriptorListing]:
+        """The listings of a traced process."""
+        if process.pid is not None:
+            pids = [process.pid, *process.tasks]
+            return next((self.by_pid[pid] for pid in pids if pid in self.by_pid), [])
+        # The trace has no pids: take the one listed process that has the descriptors it used.
+        used = {fd for fd, held in process.table.open.items() if held.opened is None}
+        fitting = [
+            listings
+            for pid, listings in self.by_pid.items()
+            if pid is not None and len(used - self._index(listings[-1]).keys()) <= 1
+        ]
+        return fitting[0] if len(fitting) == 1 else []
+
+    def row(self, process: Process, descriptor: Descriptor) -> DescriptorRow | None:
+        """The listed row of a descriptor of unknown origin, unless the trace disagrees."""
+        if descriptor.listed or descriptor.opened:
+            return descriptor.listed
+        for listing in self.of(process):
+            row = self._index(listing).get(descriptor.fd)
+            if row and descriptor.file.kind in ("unknown", row.file.kind):
+                return row
+        return None
+
+    def file(self, process: Process, descriptor: Descriptor) -> OpenFile:
+        """All that is known of a descriptor. Call it at the end: listings come in any order."""
+        file = replace(descriptor.file)
+        if row := self.row(process, descriptor):
+            file.learn(row.file)
+        return file
+
+    def _index(self, listing: DescriptorListing) -> dict[int, DescriptorRow]:
+        if listing not in self._indexes:
+            self._indexes[listing] = {row.fd: row for row in listing.rows}
+        return self._indexes[listing]
