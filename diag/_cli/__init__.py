@@ -1,30 +1,118 @@
-"""The command line. Each module in commands/ is one command, a function of the same name."""
+"""The command line. Each module in commands/ is one command, a function of the same name.
 
+A module's EXAMPLES, one to a line, end its help; its SETTINGS go to Typer.
+"""
+
+import io
 import sys
+from contextlib import suppress
+from itertools import pairwise, takewhile
+from textwrap import dedent
+from typing import Annotated, NoReturn
 
 import typer
 
 from diag._model.discovery import modules_of
 from diag._model.errors import DiagError
+from diag._report.output import discard, write_err, write_out
+from diag._report.plain import printable
 
 CANNOT_WORK = 2
+ORDER = ("attach", "analyze", "run", "watch", "fleet", "explain", "doctor")
+EXAMPLES = """
+    diag attach slurmctld              # look at a running daemon for 10 s
+    diag analyze trace.strace logs/    # diagnose what was saved or mailed
+    diag explain fd-leak               # read about one cause
+"""
+STATUSES = "Exit status: 0 clear, 1 problem, 2 diag could not do its job, 3 inconclusive."
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        write_out(f"diag {version('diag')}\n")
+        raise typer.Exit
+
+
+def _diag(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Tell why a daemon is sick: the root cause, its evidence and its fix."""
+
+
+def _epilog(examples: str) -> str:
+    # \b keeps the lines of a paragraph as they are.
+    return f"\b\nExamples:\n{dedent(examples).strip()}" if examples else ""
 
 
 def build() -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-    app.callback(help="Tell why a daemon is sick.")(lambda: None)
-    for module in modules_of(f"{__name__}.commands"):
-        command = getattr(module, module.__name__.rpartition(".")[2])
-        app.command(**getattr(module, "SETTINGS", {}))(command)
+    app = typer.Typer(
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,  # plain help starts sooner, and its examples can be pasted
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback(epilog=f"{_epilog(EXAMPLES)}\n\n{STATUSES}")(_diag)
+    modules = {m.__name__.rpartition(".")[2]: m for m in modules_of(f"{__name__}.commands")}
+    for name in sorted(modules, key=lambda name: (*ORDER, name).index(name)):
+        module = modules[name]
+        settings = {"epilog": _epilog(getattr(module, "EXAMPLES", ""))}
+        app.command(**settings | getattr(module, "SETTINGS", {}))(getattr(module, name))
     return app
 
 
-def main() -> None:
+def main() -> NoReturn:
+    """Python's own status of 1 would read as "problem", so no exception gets past here."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        build()(prog_name="diag")
+        status = build()(sys.argv[1:] or ["--help"], prog_name="diag", standalone_mode=False)
     except DiagError as error:
-        print(f"diag: {error.message} {error.remedy}".rstrip(), file=sys.stderr)
-        sys.exit(CANNOT_WORK)
-    except Exception as error:  # Python's own status of 1 would read as "problem"
-        print(f"diag: internal error, please report it: {error!r}", file=sys.stderr)
-        sys.exit(CANNOT_WORK)
+        _fail(error.message, error.remedy)
+    except (KeyboardInterrupt, typer.Abort):
+        sys.exit(130)
+    except SystemExit as leaving:
+        if not isinstance(leaving.__context__, BrokenPipeError):
+            raise
+        discard(sys.stdout)  # the reader of the help has gone
+        sys.exit(0)
+    except Exception as error:
+        _fail(*_described(error))
+    sys.exit(status or 0)
+
+
+def _described(error: Exception) -> tuple[str, str]:
+    # Typer's usage errors have no public base class that all its versions share.
+    if hasattr(error, "format_message"):
+        command = getattr(getattr(error, "ctx", None), "command_path", "diag")
+        return error.format_message(), f"`{command} --help` shows the usage."
+    from traceback import extract_tb
+
+    place = extract_tb(error.__traceback__)[-1]
+    where = f"{place.filename.rpartition('/')[2]}:{place.lineno}"
+    return f"Internal error at {where}: {error!r:.300}.", "Please report it."
+
+
+def _fail(message: str, remedy: str) -> NoReturn:
+    from diag._model.secrets import without_secrets
+
+    message, remedy = without_secrets(message), without_secrets(remedy)
+    if _is_plugin():
+        from diag._report import nagios
+
+        with suppress(DiagError):
+            write_out(nagios.failure(f"{message} {remedy}"))
+        sys.exit(nagios.Status.UNKNOWN)
+    lines = filter(str.strip, f"diag: {message}\n{remedy}".split("\n"))
+    write_err("".join(f"{printable(line)}\n" for line in lines))
+    sys.exit(CANNOT_WORK)
+
+
+def _is_plugin() -> bool:
+    """Read from the raw arguments, because the failure may be that they do not parse."""
+    arguments = list(takewhile(lambda argument: argument != "--", sys.argv[1:]))
+    return "--format=nagios" in arguments or ("--format", "nagios") in pairwise(arguments)

@@ -1,47 +1,158 @@
 """The options that every diagnosing command takes, and the delivery of its report."""
 
-import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
 from diag._model.diagnosis import Confidence, Diagnosis
-from diag._model.records import Record
+from diag._model.errors import DiagError
 from diag._report import Format, render
+from diag._report.output import wants_colour, write_err, write_file, write_out
 
-FormatOption = Annotated[Format, typer.Option("--format", help="The form of the report.")]
+if TYPE_CHECKING:
+    from diag._model.records import Record
+    from diag._redaction import Redactor
+    from diag._report.html.history import History
+
+
+def cause_ids(incomplete: str) -> list[str]:
+    """For shell completion."""
+    from diag._causes import catalogue
+
+    return [id for id in catalogue() if id.startswith(incomplete)]
+
+
+def check_cause_id(id: str) -> None:
+    from difflib import get_close_matches
+
+    known = cause_ids("")
+    if id not in known:
+        near = get_close_matches(id, known, 1) or [each for each in known if id and id in each]
+        guess = f"Did you mean {' or '.join(near[:3])}? " if near else ""
+        raise DiagError(f"No cause is called '{id}'.", f"{guess}`diag explain` lists them.")
+
+
+FormatOption = Annotated[
+    Format,
+    typer.Option("--format", metavar="FORMAT", help=f"One of {', '.join(Format)}."),
+]
 OutputOption = Annotated[
-    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the report here.")
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", readable=False, help="Write the report here."),
+]
+RedactOption = Annotated[
+    bool, typer.Option("--redact", help="Replace hosts, addresses and users with stand-ins.")
 ]
 IgnoreOption = Annotated[
     list[str] | None,
-    typer.Option("--ignore", metavar="ID", help="Leave out a known fault, by id or key."),
+    typer.Option(
+        "--ignore",
+        metavar="ID",
+        autocompletion=cause_ids,
+        help="Leave out a known fault and its symptoms, by id or key. May be repeated.",
+    ),
 ]
 MinConfidenceOption = Annotated[
-    Confidence, typer.Option("--min-confidence", help="Leave out less certain findings.")
+    Confidence,
+    typer.Option(
+        "--min-confidence",
+        metavar="LEVEL",
+        help=f"Leave out findings below this: {', '.join(Confidence)}.",
+    ),
 ]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reporting:
+    """Make one before any work is done: it refuses an --ignore that could never match."""
+
     format: Format = Format.TEXT
     output: Path | None = None
+    redact: bool = False
     ignore: Sequence[str] = ()
     min_confidence: Confidence = Confidence.POSSIBLE
 
-    def report(self, records: Iterable[Record]) -> NoReturn:
+    def __post_init__(self) -> None:
+        for key in self.ignore:
+            check_cause_id(key.partition(":")[0])
+
+    @cached_property
+    def redactor(self) -> "Redactor":
+        from diag._redaction import Redactor
+
+        return Redactor()
+
+    @property
+    def colour(self) -> bool:
+        return self.output is None and wants_colour()
+
+    def report(self, records: Iterable["Record"]) -> NoReturn:
         """Diagnose the records, deliver the report and exit with the verdict's status."""
-        from diag._diagnose import diagnose
+        from diag._diagnose import conclude
+        from diag._state.state import State
 
-        self.deliver(diagnose(records, ignore=self.ignore, min_confidence=self.min_confidence))
+        state, history = State(), None
+        if self.format is Format.HTML:
+            from diag._report.html.history import History
 
-    def deliver(self, diagnosis: Diagnosis) -> NoReturn:
-        report = render(diagnosis, self.format)
-        if self.output:
-            self.output.write_text(report, encoding="utf-8")
-        else:
-            sys.stdout.write(report)
-        raise typer.Exit(diagnosis.verdict.exit_status)
+            history = state[History]
+        state.feed(self.observed(records))
+        diagnosis = conclude(state, ignore=self.ignore, min_confidence=self.min_confidence)
+        self.deliver(diagnosis, history)
+
+    def observed(self, records: Iterable["Record"]) -> Iterable["Record"]:
+        """The same records. With --redact, the names in them are learned as they pass."""
+        return self.redactor.observing(records) if self.redact else records
+
+    def shareable(self, diagnosis: Diagnosis) -> Diagnosis:
+        """With --redact, the same stand-ins in every call."""
+        return self.redactor.diagnosis(diagnosis) if self.redact else diagnosis
+
+    def render(self, diagnosis: Diagnosis, history: "History | None" = None) -> str:
+        if history:
+            from diag._report import html
+
+            return html.render(diagnosis, history, self.redactor if self.redact else None)
+        if self.format is Format.TEXT:
+            from diag._report import text
+
+            return text.render(self.shareable(diagnosis), colour=self.colour)
+        return render(self.shareable(diagnosis), self.format)
+
+    def write(self, report: str) -> bool:
+        """Replace the --output file, or print. False if the reader of a pipe has gone."""
+        if self.output is None:
+            return write_out(report)
+        write_file(self.output, report)
+        return True
+
+    def exit_status(self, diagnosis: Diagnosis) -> int:
+        if self.format is Format.NAGIOS:
+            from diag._report.nagios import status_of
+
+            return status_of(diagnosis)
+        return diagnosis.verdict.exit_status
+
+    def deliver(self, diagnosis: Diagnosis, history: "History | None" = None) -> NoReturn:
+        try:
+            self.write(self.render(diagnosis, history))
+        except DiagError:
+            if diagnosis.capture:  # the fault may not show a second time
+                self._rescue(diagnosis)
+            raise
+        raise typer.Exit(self.exit_status(diagnosis))
+
+    def _rescue(self, diagnosis: Diagnosis) -> None:
+        format = Format.JSON if self.format is Format.JSON else Format.TEXT
+        report = render(self.shareable(diagnosis), format)
+        if self.output is None or self.format is Format.NAGIOS:
+            write_err(report)
+            return
+        try:
+            write_out(report)
+        except DiagError:
+            write_err(report)

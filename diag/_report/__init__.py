@@ -9,6 +9,10 @@ from diag._model.diagnosis import Diagnosis
 class Format(str, Enum):
     TEXT = "text"
     JSON = "json"
+    MARKDOWN = "markdown"
+    HTML = "html"
+    NAGIOS = "nagios"
+    PROMETHEUS = "prometheus"
 
 
 def render(diagnosis: Diagnosis, format: Format) -> str:

@@ -8,7 +8,7 @@ from diag._model.diagnosis import Diagnosis
 WIDTH = 80
 
 
-def render(diagnosis: Diagnosis) -> str:
+def render(diagnosis: Diagnosis, *, colour: bool = False) -> str:
     return "\n".join(_lines(diagnosis)) + "\n"
 
 

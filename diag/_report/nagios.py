@@ -1,0 +1,69 @@
+"""The report as a monitoring plugin gives it: a status line with figures, then the rest."""
+
+from enum import IntEnum
+
+from diag._model.diagnosis import Confidence, Diagnosis, Finding, Verdict
+from diag._report.plain import printable
+from diag._report.wording import process_of, roots
+
+# `|` begins the figures, and some front ends show a plugin's output as HTML.
+_INERT = str.maketrans({"|": "/", "<": "(", ">": ")"})
+
+
+class Status(IntEnum):
+    OK = 0
+    WARNING = 1
+    CRITICAL = 2
+    UNKNOWN = 3
+
+
+def status_of(diagnosis: Diagnosis) -> Status:
+    if diagnosis.verdict is not Verdict.PROBLEM:
+        return Status.OK if diagnosis.verdict is Verdict.CLEAR else Status.UNKNOWN
+    doubtful = all(finding.confidence is Confidence.POSSIBLE for finding in diagnosis.findings)
+    return Status.WARNING if doubtful else Status.CRITICAL
+
+
+def inert(text: str) -> str:
+    return printable(text).replace("->", " to ").translate(_INERT)
+
+
+def failure(message: str) -> str:
+    return f"DIAG UNKNOWN - {inert(' '.join(message.split()))}\n"
+
+
+def render(diagnosis: Diagnosis) -> str:
+    line = f"DIAG {status_of(diagnosis).name} - {inert(_headline(diagnosis))}"
+    rest = [line for finding in diagnosis.findings for line in _described(finding)]
+    rest += (f"Note: {note}" for note in diagnosis.notes)
+    return "\n".join([f"{line} | {_figures(diagnosis)}", *map(inert, rest)]) + "\n"
+
+
+def _headline(diagnosis: Diagnosis) -> str:
+    if causes := roots(diagnosis):
+        others = ", ".join(dict.fromkeys(finding.id for finding in causes[1:]))
+        return f"{causes[0].id}: {causes[0].summary}" + (f" Also: {others}." if others else "")
+    clear = diagnosis.verdict is Verdict.CLEAR
+    outcome = "no known fault" if clear else "too little was seen to tell"
+    return ": ".join(filter(None, [process_of(diagnosis), outcome]))
+
+
+def _described(finding: Finding) -> list[str]:
+    if finding.explained_by:
+        return [f"Symptom {finding.id}: {finding.summary}"]
+    cause = f"Cause {finding.id} ({finding.confidence.value}): {finding.summary}"
+    return [cause, *(f"Fix: {step}" for step in finding.fix)]
+
+
+def _figures(diagnosis: Diagnosis) -> str:
+    counts, causes = diagnosis.syscalls.values(), len(roots(diagnosis))
+    figures = {
+        "problems": causes,
+        "symptoms": len(diagnosis.findings) - causes,
+        "calls": sum(count.calls for count in counts),
+        "errors": sum(count.errors for count in counts),
+    }
+    if diagnosis.capture:
+        figures["lost"] = diagnosis.capture.lost
+    seconds = [] if diagnosis.seconds is None else [f"seconds={diagnosis.seconds:.3f}s;;;0"]
+    return " ".join([*(f"{label}={value};;;0" for label, value in figures.items()), *seconds])

@@ -1,0 +1,23 @@
+"""Keeps other people's text from acting on whatever shows it."""
+
+from diag._model.diagnosis import Diagnosis
+from diag._model.texts import with_texts
+
+_NAMED = {"\n": "\\n", "\r": "\\r", "\t": " "}
+
+
+def printable(text: str) -> str:
+    """One line, with controls, bidi marks and undecodable bytes spelled out as escapes."""
+    return text if text.isprintable() else "".join(map(_visible, text))
+
+
+def _visible(character: str) -> str:
+    if character.isprintable():
+        return character
+    if "\udc80" <= character <= "\udcff":  # a byte of a file name that was not UTF-8
+        return f"\\x{ord(character) & 0xFF:02x}"
+    return _NAMED.get(character) or ascii(character)[1:-1]
+
+
+def harmless(diagnosis: Diagnosis) -> Diagnosis:
+    return with_texts(diagnosis, printable)

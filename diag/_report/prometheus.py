@@ -1,0 +1,44 @@
+"""The report as gauges, for node_exporter's textfile collector."""
+
+import time
+
+from prometheus_client import CollectorRegistry, Gauge, generate_latest
+
+from diag._model.diagnosis import Diagnosis, Verdict
+from diag._report.plain import harmless
+from diag._report.wording import roots
+
+
+def render(diagnosis: Diagnosis) -> str:
+    """Every series carries the process, so that the files of several daemons do not collide."""
+    diagnosis, registry = harmless(diagnosis), CollectorRegistry()
+    gauges: dict[str, Gauge] = {}
+
+    def put(name: str, help: str, value: float, **labels: str) -> None:
+        labels = {"process": diagnosis.process or "", **labels}
+        if name not in gauges:
+            gauges[name] = Gauge(f"diag_{name}", help, list(labels), registry=registry)
+        gauges[name].labels(**labels).set(value)
+
+    for verdict in Verdict:
+        given = verdict is diagnosis.verdict
+        put("verdict", "1 for the verdict given, else 0.", given, verdict=verdict.value)
+    put("problems", "Root causes found.", len(roots(diagnosis)))
+    for finding in diagnosis.findings:
+        labels = {
+            "id": finding.id,
+            "key": finding.key,
+            "confidence": finding.confidence.value,
+            "role": "symptom" if finding.explained_by else "cause",
+        }
+        put("finding", "1 for each finding.", 1, **labels)
+    for name, count in sorted(diagnosis.syscalls.items()):
+        put("syscall_calls", "Calls in the time observed.", count.calls, syscall=name)
+        put("syscall_errors", "Failed calls in the time observed.", count.errors, syscall=name)
+    if diagnosis.seconds is not None:
+        put("observed_seconds", "The time observed.", diagnosis.seconds)
+    if capture := diagnosis.capture:
+        put("lost_events", "Events dropped by a full buffer.", capture.lost)
+        put("sampled_out_calls", "Calls counted but not recorded.", capture.sampled_out)
+    put("report_timestamp_seconds", "When this report was written.", int(time.time()))
+    return generate_latest(registry).decode()

@@ -1,0 +1,153 @@
+"""What the formats say alike."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from diag._causes.wording import duration, plural, series
+from diag._model.diagnosis import (
+    CallCount,
+    Diagnosis,
+    Evidence,
+    Finding,
+    Input,
+    StackFrame,
+    Verdict,
+)
+
+MOST_CALLS = 6
+MOST_INPUTS = 12
+BACKENDS = {"ebpf": "eBPF"}
+
+
+class Table(NamedTuple):
+    """The first column names a row, and the others are figures."""
+
+    headers: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+def roots(diagnosis: Diagnosis) -> list[Finding]:
+    return [finding for finding in diagnosis.findings if finding.explained_by is None]
+
+
+def symptoms(diagnosis: Diagnosis, cause: Finding) -> list[Finding]:
+    return [finding for finding in diagnosis.findings if finding.explained_by == cause.key]
+
+
+def process_of(diagnosis: Diagnosis) -> str:
+    pid = f"pid {diagnosis.pid}" if diagnosis.pid else ""
+    return f"{diagnosis.process} ({pid})" if diagnosis.process and pid else diagnosis.process or pid
+
+
+def outcome(diagnosis: Diagnosis) -> str:
+    if diagnosis.verdict is Verdict.PROBLEM:
+        return f"{plural(len(roots(diagnosis)), 'problem')} found"
+    return "no known fault" if diagnosis.verdict is Verdict.CLEAR else "cannot tell"
+
+
+def extent(diagnosis: Diagnosis) -> str:
+    """How much was seen, as in "10 s, 1,204,113 calls (eBPF)"."""
+    counts = diagnosis.syscalls or diagnosis.functions
+    calls = sum(count.calls for count in counts.values())
+    seconds = diagnosis.seconds or 0
+    parts = [duration(seconds)] if seconds >= 0.001 else []
+    if capture := diagnosis.capture:
+        parts += [f"{plural(calls, 'call')} ({BACKENDS.get(capture.backend, capture.backend)})"]
+    elif calls:
+        parts += [plural(calls, "call")]
+    else:
+        parts += [plural(sum(each.lines for each in diagnosis.inputs if not each.skipped), "line")]
+    return ", ".join(parts)
+
+
+def headline(diagnosis: Diagnosis) -> str:
+    link = "from" if diagnosis.verdict is Verdict.INCONCLUSIVE else "in"
+    seen = f"{outcome(diagnosis)} {link} {extent(diagnosis)}"
+    process = process_of(diagnosis)
+    return f"{process}: {seen}" if process else seen[0].upper() + seen[1:]
+
+
+def certainty(finding: Finding) -> str:
+    return finding.confidence.value + ("" if finding.ongoing else ", now over")
+
+
+def place(evidence: Evidence) -> str:
+    """Where a line can be looked up. A live call has no such place."""
+    name = evidence.source.rpartition("/")[2]
+    name = "stdin" if name == "-" else name
+    return "" if evidence.line is None else f"{name}:{evidence.line}"
+
+
+def frame(level: StackFrame) -> str:
+    library = level.library.rpartition("/")[2]
+    return f"{level.function} ({library})" if level.function else f"{library}+{level.offset:#x}"
+
+
+def sampling(diagnosis: Diagnosis) -> str:
+    capture = diagnosis.capture
+    if capture is None:
+        return ""
+    lost = f"{plural(capture.lost, 'event')} lost" if capture.lost else "no events lost"
+    if not capture.sampled_out:
+        return f"No sampling; {lost}."
+    calls = max(capture.sampled_out, sum(count.calls for count in diagnosis.syscalls.values()))
+    share = min(99, 100 * (calls - capture.sampled_out) / calls)
+    shown = f"{share:.2g}" if share >= 0.01 else "under 0.01"
+    return f"All calls were counted and {shown}% examined in detail; {lost}."
+
+
+def call_tables(diagnosis: Diagnosis, most: int = MOST_CALLS) -> list[Table]:
+    named = {"syscall": diagnosis.syscalls, "function": diagnosis.functions}
+    return [_call_table(title, counts, most) for title, counts in named.items() if counts]
+
+
+def _call_table(title: str, counts: Mapping[str, CallCount], most: int) -> Table:
+    """The commonest calls, and the one that took longest."""
+    names = sorted(counts, key=lambda name: (-counts[name].calls, name))
+    slowest = max(names, key=lambda name: counts[name].seconds)
+    shown = names if len(names) <= most + 1 else list(dict.fromkeys([*names[:most], slowest]))
+    rows = [(name, counts[name]) for name in shown]
+    if rest := [counts[name] for name in names if name not in shown]:
+        total = CallCount(
+            calls=sum(count.calls for count in rest),
+            errors=sum(count.errors for count in rest),
+            seconds=sum(count.seconds for count in rest),
+        )
+        rows.append((f"{len(rest)} more", total))
+    columns = 4 if counts[slowest].seconds else 3
+    cells = [(name, f"{n.calls:,}", f"{n.errors:,}", f"{n.seconds:.3f} s") for name, n in rows]
+    return Table((title, "calls", "errors", "time")[:columns], [row[:columns] for row in cells])
+
+
+def time_table(diagnosis: Diagnosis) -> Table:
+    rows = [(each.on, f"{each.calls:,}", f"{each.seconds:.3f} s") for each in diagnosis.time_spent]
+    return Table(("time spent on", "calls", "time"), rows)
+
+
+def inputs(diagnosis: Diagnosis, most: int = MOST_INPUTS) -> Iterator[tuple[str, str]]:
+    """Names with what became of them. Past `most`, files of one kind share a row."""
+    folder = _common_folder([each.source for each in diagnosis.inputs])
+    groups: dict[object, list[Input]] = {}
+    for each in sorted(diagnosis.inputs, key=lambda each: bool(each.skipped)):
+        kind = each.skipped or (each.kinds if len(diagnosis.inputs) > most else each)
+        groups.setdefault(kind, []).append(each)
+    for group in groups.values():
+        names = series((each.source.removeprefix(folder) for each in group), 3)
+        yield "stdin" if names == "-" else names, _fate(group)
+
+
+def _common_folder(names: list[str]) -> str:
+    folder = names[0] if names else ""
+    while folder:
+        folder = folder.rpartition("/")[0]
+        if all(name.startswith(f"{folder}/") for name in names):
+            return f"{folder}/"
+    return ""
+
+
+def _fate(group: list[Input]) -> str:
+    if group[0].skipped:
+        return f"skipped: {group[0].skipped}"
+    lines, unread = sum(each.lines for each in group), sum(each.unread for each in group)
+    parts = [" + ".join(group[0].kinds), plural(lines, "line")]
+    return ", ".join(filter(None, [*parts, f"{unread:,} not understood" if unread else ""]))
