@@ -1,0 +1,107 @@
+"""Names the code behind a call: copied registers and stack bytes in, frames out.
+
+The work is done in a helper process, because it opens and parses files that the target chose.
+They may lie on a dead mount, or crash libdw.
+"""
+
+import json
+import socket
+import subprocess
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from diag._live.stacks.libdw import available
+from diag._model.calls import Frame
+
+__all__ = ["Stacks", "available"]
+
+PATIENCE = 4  # seconds that the helper may stay silent
+MOST_FAILURES = 4  # in a row, after which stacks are done without
+
+_START = (
+    "import sys; sys.path.insert(0, sys.argv[1]); from diag._live.stacks import helper; "
+    "helper.serve(int(sys.argv[2]), set(sys.argv[3:]))"
+)
+
+
+class Stacks:
+    """Resolves stacks of `target` and its descendants, also once they have exited."""
+
+    def __init__(self, target: int) -> None:
+        self._target = target
+        self._dead_devices: set[str] = set()
+        self._failures = 0
+        self._helper: _Helper | None = None
+        with suppress(OSError):
+            self._helper = _Helper(target, self._dead_devices)
+
+    def __enter__(self) -> "Stacks":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._helper:
+            self._helper.end()
+            self._helper = None
+
+    def unwind(self, pid: int, registers: bytes, stack: bytes) -> tuple[Frame, ...]:
+        """`registers` is the kernel's struct pt_regs; `stack` begins at its stack pointer."""
+        frames = self._ask({"pid": pid, "registers": registers.hex(), "stack": stack.hex()})
+        return tuple(Frame(*frame) for frame in frames or ())
+
+    def symbolise(self, pid: int, addresses: Iterable[int]) -> list[Frame | None]:
+        """None stands for an address in no library, such as compiled Java."""
+        wanted = list(addresses)
+        frames = self._ask({"pid": pid, "addresses": wanted}) or [None] * len(wanted)
+        return [Frame(*frame) if frame else None for frame in frames]
+
+    def _ask(self, question: dict[str, object]) -> Any:
+        while self._failures < MOST_FAILURES:
+            try:
+                self._helper = self._helper or _Helper(self._target, self._dead_devices)
+                answer = self._helper.ask(question)
+            except (OSError, ValueError):
+                self._failures += 1
+                if self._helper and self._helper.opening:
+                    self._dead_devices.add(self._helper.opening)
+                self.close()
+            else:
+                self._failures = 0
+                return answer
+        return None
+
+
+class _Helper:
+    def __init__(self, target: int, dead_devices: set[str]) -> None:
+        self.opening: str | None = None  # the device of the file that it is waiting for
+        self._socket, theirs = socket.socketpair()
+        self._socket.settimeout(PATIENCE)
+        self._answers = self._socket.makefile("rb")
+        home = str(Path(__file__).parents[3])
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-I", "-c", _START, home, str(target), *dead_devices],
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                start_new_session=True,  # it is still needed after Ctrl-C
+            )
+
+    def ask(self, question: dict[str, object]) -> Any:
+        self._socket.sendall(json.dumps(question).encode() + b"\n", socket.MSG_NOSIGNAL)
+        while "opening" in (message := json.loads(self._answers.readline())):
+            self.opening = message["opening"]
+        return message["frames"]
+
+    def end(self) -> None:
+        self._process.kill()
+        self._answers.close()
+        self._socket.close()
+        with suppress(subprocess.TimeoutExpired):  # not even SIGKILL ends some waits on a mount
+            self._process.wait(0.5)
