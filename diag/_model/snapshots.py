@@ -50,6 +50,7 @@ class ProcessInfo(Row):
     tids: tuple[int, ...] = ()
     cpu: float | None = None  # share of one core
     started: float | None = None  # epoch
+    seccomp: bool | None = None  # whether a filter is in force
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
@@ -65,6 +66,30 @@ class ThreadInfo(Row):
     user_stack: tuple[Frame, ...] = ()
     cpu_seconds: float | None = None  # user and system, since it started
     switches: int | None = None  # context switches since it started
+    busy_seconds: float | None = None  # how long it has been computing without a pause
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class WaitLink(Row):
+    """A blocked thread, and the process that could let it go on. Read live."""
+
+    pid: int
+    tid: int
+    kind: str  # "mutex", "thread", "lock", "pipe", "socket" or "child"
+    on: str  # what it waits for, in words
+    holder: int | None  # None if nobody has it
+    holder_tid: int | None = None
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class GroupLimit(Row):
+    """A limit of a process's control group, or of one above it, and how much of it is used."""
+
+    pid: int
+    name: str  # "pids.max"
+    group: str
+    most: int
+    used: int
 
 
 @dataclass(slots=True, eq=False, kw_only=True)

@@ -1,0 +1,63 @@
+"""A process's descriptors, without touching the files behind them: one may be on a dead mount."""
+
+import os
+import time
+from dataclasses import replace
+
+from diag._live.proc import procfs
+from diag._live.proc.sockets import Network
+from diag._model.files import OpenFile, parse_target
+from diag._model.snapshots import DescriptorListing, DescriptorRow
+from diag._model.source import Source
+
+MOST_DESCRIPTORS = 100_000
+
+
+def descriptors(
+    source: Source, pid: int, network: Network | None = None
+) -> DescriptorListing | None:
+    """None if the process has gone, or is another user's."""
+    now, numbers = time.time(), procfs.numbers(f"{pid}/fd")
+    links = {
+        fd: link for fd in numbers[:MOST_DESCRIPTORS] if (link := procfs.link(f"{pid}/fd/{fd}"))
+    }
+    if not links:
+        return None
+    network = network or Network(pid)
+    rows = []
+    for fd, link in links.items():
+        file, size = parse_target(link), None
+        file.mode = procfs.access_mode(pid, fd)
+        if file.kind == "socket":
+            file = _socket(pid, fd, file, network)
+            link = f"{link} {file} {file.state or ''}".rstrip()
+        elif file.kind == "file":
+            info = procfs.fields(f"{pid}/fdinfo/{fd}")
+            file.inode = int(info["ino"]) if "ino" in info else None
+            size = int(info.get("pos", 0)) or None  # as far as it has written or read
+        text = f"/proc/{pid}/fd/{fd} -> {link}"
+        rows.append(
+            DescriptorRow(source=source, line=0, time=now, text=text, fd=fd, file=file, size=size)
+        )
+    return DescriptorListing(
+        source=source,
+        pid=pid,
+        command=procfs.read(f"{pid}/comm").removesuffix("\n") or None,
+        rows=rows,
+        complete=len(numbers) <= MOST_DESCRIPTORS,
+        time=now,
+    )
+
+
+def _socket(pid: int, fd: int, file: OpenFile, network: Network) -> OpenFile:
+    try:
+        name = os.getxattr(f"/proc/{pid}/fd/{fd}", "system.sockprotoname")
+    except OSError:
+        return file
+    file.protocol = name.rstrip(b"\0").decode().lower().removesuffix("v6").partition("-")[0]
+    if known := network.table(file.protocol).get(file.inode):
+        return replace(known.file, mode=file.mode)
+    # One that was closed since its link was read is in no table either.
+    if file.protocol == "tcp" and procfs.link(f"{pid}/fd/{fd}") == f"socket:[{file.inode}]":
+        file.state = "DEAD"
+    return file

@@ -1,0 +1,68 @@
+"""Asks the kernel's sock_diag who is at the other end of each Unix socket; /proc does not say."""
+
+import ctypes
+import os
+import socket
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from diag._live.proc import procfs
+from diag._live.proc.patience import gathered
+
+# From linux/netlink.h, linux/sock_diag.h and linux/unix_diag.h.
+_NETLINK_SOCK_DIAG, _SOCK_DIAG_BY_FAMILY, _DUMP = 4, 20, 0x301
+_PEER, _PENDING, _QUEUES = 2, 3, 4
+_SHOW = 0x4 | 0x8 | 0x10
+_CLONE_NEWNET = 0x40000000
+_HEADER = struct.pack("=IHHII", 40, _SOCK_DIAG_BY_FAMILY, _DUMP, 1, 0)
+_REQUEST = _HEADER + struct.pack("=BBHIIIQ", socket.AF_UNIX, 0, 0, 2**32 - 1, 0, _SHOW, 0)
+
+
+class UnixLink(NamedTuple):
+    peer: int | None  # the listener's inode, until it accepts
+    unread: int
+    unsent: int
+
+
+def unix_links(pid: int) -> dict[int, UnixLink]:
+    """By inode, in the process's network namespace. Empty where the kernel will not say."""
+    messages, _ = gathered(_dump(pid), 1.0)  # in a thread of its own, which changes namespace
+    links, listeners = {}, {}
+    for message in messages:
+        (inode,) = struct.unpack_from("=I", message, 4)
+        values = dict(_attributes(message[16:]))
+        links[inode] = UnixLink(values.get(_PEER, (0,))[0] or None, *values.get(_QUEUES, (0, 0)))
+        listeners.update(dict.fromkeys(values.get(_PENDING, ()), inode))
+    for client in listeners.keys() & links.keys():
+        links[client] = links[client]._replace(peer=listeners[client])
+    return links
+
+
+def _dump(pid: int) -> Iterator[bytes]:
+    with suppress(OSError):
+        _enter_network_of(pid)
+        with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, _NETLINK_SOCK_DIAG) as kernel:
+            kernel.send(_REQUEST)
+            while data := kernel.recv(65536):
+                while data:
+                    length, kind = struct.unpack_from("=IH", data)
+                    if kind != _SOCK_DIAG_BY_FAMILY:
+                        return
+                    yield data[16:length]
+                    data = data[(length + 3) & ~3 :]
+
+
+def _enter_network_of(pid: int) -> None:
+    if procfs.link(f"{pid}/ns/net") != procfs.link("thread-self/ns/net"):
+        with open(f"/proc/{pid}/ns/net", "rb") as namespace:
+            if ctypes.CDLL(None, use_errno=True).setns(namespace.fileno(), _CLONE_NEWNET):
+                raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+def _attributes(data: bytes) -> Iterator[tuple[int, tuple[int, ...]]]:
+    while len(data) >= 4:
+        length, kind = struct.unpack_from("=HH", data)
+        yield kind, struct.unpack_from(f"={(length - 4) // 4}I", data, 4)
+        data = data[(length + 3) & ~3 :]
