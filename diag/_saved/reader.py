@@ -1,0 +1,137 @@
+"""Reads a saved capture as far as it goes, and says what was wrong with it."""
+
+import gzip
+import io
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from typing import IO, cast
+
+from diag._model.calls import Call
+from diag._model.errors import DiagError
+from diag._model.events import Gap, Remark
+from diag._model.records import Record
+from diag._model.source import Source
+
+MOST_SKIPPED = 100_000  # lines, after which the rest is given up
+
+being_written: set[str] = set()  # ids: a capture may be saved into the folder that is being read
+
+_GZIP = b"\x1f\x8b"
+_BEGINNING = re.compile(rb'\{ ?"format": ?"diag-capture"')
+
+
+def is_saved(head: bytes) -> bool:
+    """Whether a file that begins so is a saved capture, compressed or not."""
+    if head.startswith(_GZIP):
+        try:
+            head = zlib.decompressobj(wbits=31).decompress(head, 32)
+        except zlib.error:
+            return False
+    return bool(_BEGINNING.match(head))
+
+
+def read_saved(name: str, stream: IO[bytes]) -> Iterator[Record]:
+    """The records as they were saved, with their own sources."""
+    from diag._saved.decoder import Decoder
+
+    lines = _Lines(stream)
+    if _identity(name, next(lines, b"")) in being_written:
+        return
+    decoder, file = Decoder(name), Source(name, ["saved capture"])
+    traced: Source | None = None  # that of the latest call, unless a line was skipped since
+    for line in lines:
+        file.lines += 1
+        try:
+            record = decoder.decode(json.loads(line))
+        except (ValueError, RecursionError):
+            file.unread += 1
+            if file.unread >= MOST_SKIPPED:
+                break
+            # It may have been a close, whose absence would look like a leak.
+            record, traced = traced and Gap(traced, "lost"), None
+        if isinstance(record, Call):
+            traced = record.source
+        if record is not None:
+            yield record
+    if not decoder.sources:
+        raise DiagError(f"{name} is a saved capture with nothing readable in it.", "Save it again.")
+    yield from _troubles(file, damaged=lines.damaged, ended=decoder.ended)
+
+
+def _identity(name: str, header: bytes) -> str:
+    from diag._saved.format import VERSION
+
+    try:
+        fields = json.loads(header)
+        version, identity = fields["version"], str(fields.get("id"))
+    except (ValueError, RecursionError, KeyError, TypeError):
+        version = None
+    if type(version) is not int or version < 1:
+        raise DiagError(f"{name} is a saved capture whose header is damaged.", "Copy it again.")
+    if version > VERSION:
+        raise DiagError(
+            f"{name} is a saved capture of version {version}; this diag reads up to {VERSION}.",
+            "Upgrade diag.",
+        )
+    return identity
+
+
+def _troubles(file: Source, *, damaged: bool, ended: bool) -> Iterator[Record]:
+    if file.unread:
+        yield Remark(
+            f"{file.unread:,} of the records in {file.name} were skipped: they are damaged, "
+            "or from a later diag."
+        )
+    if damaged:
+        file.unread = file.lines = file.lines + 1
+        yield Remark(f"{file.name} is damaged, and what was read from it may be wrong.")
+    elif not ended:
+        yield Remark(f"{file.name} was cut short; this is the diagnosis up to the cut.")
+    if file.unread:
+        yield file
+
+
+class _Lines:
+    """The whole lines of a stream that may be compressed, cut or corrupt."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        from diag._saved.format import LONGEST_LINE
+
+        self.damaged = False
+        self._longest = LONGEST_LINE
+        self._buffered = io.BufferedReader(cast(io.RawIOBase, _Borrowed(stream)))
+        compressed = self._buffered.peek(2).startswith(_GZIP)
+        self._stream = gzip.GzipFile(fileobj=self._buffered) if compressed else self._buffered
+
+    def __iter__(self) -> "_Lines":
+        return self
+
+    def __next__(self) -> bytes:
+        try:
+            line = self._stream.readline(self._longest)
+        except EOFError:
+            raise StopIteration from None
+        except (OSError, zlib.error):
+            self.damaged = True
+            raise StopIteration from None
+        if not line.endswith(b"\n"):
+            self.damaged = len(line) == self._longest
+            raise StopIteration
+        return line
+
+
+class _Borrowed(io.RawIOBase):
+    """Lets any stream be peeked at, and leaves it open."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "memoryview") -> int:  # type: ignore[override]
+        data = self._stream.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
