@@ -121,6 +121,28 @@ class Configuration:
     newer_than_loaded: bool
 
 
+class NodeState(str, Enum):
+    PROBLEM = "problem"
+    UNREACHABLE = "unreachable"
+    SLOW = "slow"
+    UNPRIVILEGED = "unprivileged"
+    GARBLED = "garbled"
+    FAILED = "failed"
+    INCONCLUSIVE = "inconclusive"
+    CLEAR = "clear"
+
+
+@dataclass(frozen=True, kw_only=True)
+class NodeGroup:
+    """Nodes of a fleet that gave the same answer."""
+
+    nodes: str  # a node set
+    count: int
+    state: NodeState
+    summary: str = ""
+    findings: tuple[str, ...] = ()  # keys
+
+
 @dataclass(frozen=True, kw_only=True)
 class Diagnosis:
     verdict: Verdict
@@ -136,3 +158,4 @@ class Diagnosis:
     cycle: Cycle | None = None
     time_spent: tuple[TimeSpent, ...] = ()
     configuration: tuple[Configuration, ...] = ()
+    nodes: tuple[NodeGroup, ...] = ()

@@ -10,7 +10,7 @@ _SECRET_NAME = r"""
     (?:pass(?:word|wd|phrase)|(?<!by)pass|[a-z_]pwd|(?:bind|root)pw|secret|token|authtok|jwt|cookie
     |(?:api|access|private|secret|session|shared|signing|auth|crypto)[_-]?key
     |claim_?ids?|claim_?id_?list|capability|transfer_?key|session_?id|\bsid|private_inherit)"""
-_VALUE = r"""(?:"(?P<quoted>[^"\n]+)|'(?P<single>[^'\n]+)|(?P<bare>[^\s"'\0&;]+))"""
+_VALUE = r"""(?:\\?"(?P<quoted>[^"\n]+)|'(?P<single>[^'\n]+)|(?P<bare>[^\s"'\0]+))"""
 _PATTERNS = (
     r"MUNGE:(?P<credential>[A-Za-z0-9+/=]+)",
     r"(?P<jwt>\beyJ[\w-]{8,}(?:\.[\w-]*){0,2})",
@@ -29,17 +29,19 @@ _PATTERNS = (
     rf"""(?i){_SECRET_NAME}["']:\ *{_VALUE}""",
     r"(?i)\b(?:password|passphrase|secret|cookie|[a-z]+-(?:token|key)):\ +(?P<field>[^\r\n\0]+)",
     r"(?i)\b(?:bindpw|rootpw|identified\ by)\s+(?P<directive>[^\s\0]+)",
-    r"(?i)(?<![\w-])--?(?:[a-z]+-){0,2}(?:password|passwd|token|secret)[\ \0]+(?P<option>[^\s\0]+)",
-    r"(?i)\b(?:mysql|mariadb)\w{0,9}[\ \0].{0,200}?[\ \0]-p(?P<attached>[^\s\0]+)",
+    r"""(?i)(?<![\w-])--?(?:[a-z]+-){0,2}(?:password|passwd|token|secret)
+        (?:[\ \0]+|",\ ")(?P<option>[^\s\0"]+)""",
+    r"""\b(?:mysql|mariadb)\w{0,9}[\ \0"].{0,200}?(?<=[\ \0"])-p(?P<attached>[^\s\0"]+)""",
     # Jobs: a script, and an environment as an attribute or as a run of assignments.
     r"(?s)\#!\ ?/[\w/.-]{1,100}[^\n]{0,100}\n(?P<script>.+)",
-    r"(?i)\b(?:Env|Environment|Variable_List)\ ?[=>]\ ?(?P<attribute>[^\n\0]+)",
-    r"--export=(?P<exported>[^\s\0]*=[^\s\0]*)",
-    r"(?s)(?<![\w])[A-Z_][A-Z0-9_]{1,60}=(?P<environment>[^\0]{0,4096}\0.{0,4}?[A-Za-z_]\w{0,60}=.*)",
+    r"(?i)\b(?:Env(?:ironment)?\ =\ |Variable_List\ ?[=>]\ ?)(?P<attribute>[^\n\0]+)",
+    r"""--export=(?P<exported>[^\s\0"=]{0,200}=[^\s\0"]*)""",
+    r"""--wrap(?:[=\ \0]|",\ ")["']?(?P<wrapped>[^\0"]+)""",
+    r"(?s)\b[A-Z_][A-Z0-9_]{1,60}=(?P<environment>[^\0]{0,999}\0.{0,4}?[A-Za-z_]\w{0,60}=.*)",
 )
 # What stands where a secret would, and tells an administrator something.
 _NO_SECRET = re.compile(
-    r"(?i)\[hidden\].*|(?:yes|no|true|false|\(?null\)?|none|0|x+|\*+)[,.)]*|/\S*"
+    r"(?is)\[hidden\]\W*|(?:yes|no|true|false|\(?null|none|0|\*+)\W*|/(?:etc|var|run|opt)/\S*"
 )
 
 

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 from diag._model.diagnosis import Confidence, Diagnosis, Finding, Verdict
 from diag._report.plain import printable
-from diag._report.wording import process_of, roots
+from diag._report.wording import headline, node_counts, process_of, roots
 
 # `|` begins the figures, and some front ends show a plugin's output as HTML.
 _INERT = str.maketrans({"|": "/", "<": "(", ">": ")"})
@@ -34,7 +34,8 @@ def failure(message: str) -> str:
 
 def render(diagnosis: Diagnosis) -> str:
     line = f"DIAG {status_of(diagnosis).name} - {inert(_headline(diagnosis))}"
-    rest = [line for finding in diagnosis.findings for line in _described(finding)]
+    rest = [f"Nodes {g.nodes}: {g.state.value} {g.summary}".rstrip() for g in diagnosis.nodes]
+    rest += [line for finding in diagnosis.findings for line in _described(finding)]
     rest += (f"Note: {note}" for note in diagnosis.notes)
     return "\n".join([f"{line} | {_figures(diagnosis)}", *map(inert, rest)]) + "\n"
 
@@ -43,6 +44,8 @@ def _headline(diagnosis: Diagnosis) -> str:
     if causes := roots(diagnosis):
         others = ", ".join(dict.fromkeys(finding.id for finding in causes[1:]))
         return f"{causes[0].id}: {causes[0].summary}" + (f" Also: {others}." if others else "")
+    if diagnosis.nodes:
+        return headline(diagnosis)
     clear = diagnosis.verdict is Verdict.CLEAR
     outcome = "no known fault" if clear else "too little was seen to tell"
     return ": ".join(filter(None, [process_of(diagnosis), outcome]))
@@ -63,6 +66,7 @@ def _figures(diagnosis: Diagnosis) -> str:
         "calls": sum(count.calls for count in counts),
         "errors": sum(count.errors for count in counts),
     }
+    figures |= {f"nodes_{state.value}": n for state, n in node_counts(diagnosis).items()}
     if diagnosis.capture:
         figures["lost"] = diagnosis.capture.lost
     seconds = [] if diagnosis.seconds is None else [f"seconds={diagnosis.seconds:.3f}s;;;0"]

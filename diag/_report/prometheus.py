@@ -6,7 +6,7 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from diag._model.diagnosis import Diagnosis, Verdict
 from diag._report.plain import harmless
-from diag._report.wording import roots
+from diag._report.wording import node_counts, roots
 
 
 def render(diagnosis: Diagnosis) -> str:
@@ -32,6 +32,8 @@ def render(diagnosis: Diagnosis) -> str:
             "role": "symptom" if finding.explained_by else "cause",
         }
         put("finding", "1 for each finding.", 1, **labels)
+    for state, nodes in node_counts(diagnosis).items():
+        put("nodes", "Nodes of a fleet in each state.", nodes, state=state.value)
     for name, count in sorted(diagnosis.syscalls.items()):
         put("syscall_calls", "Calls in the time observed.", count.calls, syscall=name)
         put("syscall_errors", "Failed calls in the time observed.", count.errors, syscall=name)

@@ -1,27 +1,110 @@
 """The report for a terminal."""
 
-import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from diag._model.diagnosis import Diagnosis
+from diag._causes.wording import times
+from diag._model.diagnosis import Confidence, Diagnosis, Finding, NodeGroup, NodeState, Verdict
+from diag._report import wording
+from diag._report.layout import WIDTH, Pen, hanging, paragraph, tabulated, wrapped
+from diag._report.plain import harmless
+from diag._report.quotes import quoted
 
-WIDTH = 80
+ADVICE_INDENT = 11
+MOST_OF_A_CYCLE = 12
+_STYLES = {Verdict.CLEAR: "green", Verdict.PROBLEM: "bold", Verdict.INCONCLUSIVE: "yellow"}
+_NODE_STYLES = {NodeState.CLEAR: "green", NodeState.PROBLEM: "red"}
 
 
 def render(diagnosis: Diagnosis, *, colour: bool = False) -> str:
-    return "\n".join(_lines(diagnosis)) + "\n"
+    diagnosis, pen = harmless(diagnosis), Pen(colour)
+    headline = wrapped(wording.headline(diagnosis), WIDTH)
+    blocks = [
+        [pen(line, _STYLES[diagnosis.verdict]) for line in headline],
+        _nodes(diagnosis.nodes, pen),
+        *(spaced(_cause(diagnosis, cause, pen)) for cause in wording.roots(diagnosis)),
+        *([] if diagnosis.findings else _activity(diagnosis, pen)),
+        _notes(diagnosis.notes, pen),
+        *(_table(table, pen) for table in wording.call_tables(diagnosis)),
+        _coverage(diagnosis, pen),
+    ]
+    return "\n".join(spaced(blocks)) + "\n"
 
 
-def _lines(diagnosis: Diagnosis) -> Iterator[str]:
-    yield f"{diagnosis.process or 'input'}: {diagnosis.verdict.value}"
-    for finding in diagnosis.findings:
-        yield ""
-        label = "SYMPTOM" if finding.explained_by else "CAUSE"
-        yield f"{label}  {finding.id} ({finding.confidence.value})"
-        for paragraph in (finding.summary, *finding.details):
-            yield textwrap.fill(paragraph, WIDTH, initial_indent="  ", subsequent_indent="  ")
-        for evidence in finding.evidence:
-            yield f"  {evidence.source}:{evidence.line}  {evidence.text[:200]}  # {evidence.remark}"
-        yield from (f"  Confirm  {command}" for command in finding.confirm)
-        yield from (f"  Fix      {step}" for step in finding.fix)
-    yield from (f"Note: {note}" for note in diagnosis.notes)
+def spaced(blocks: Iterable[Iterable[str]]) -> list[str]:
+    """The lines, with an empty one between the blocks that have any."""
+    return [line for block in map(list, blocks) if block for line in ("", *block)][1:]
+
+
+def advice(confirm: Sequence[str], fix: Sequence[str], pen: Pen) -> Iterator[str]:
+    yield from hanging(f"  {pen('Confirm', 'bold')}  ", ADVICE_INDENT, confirm)
+    bullet = "- " if len(fix) > 1 else ""
+    indent = len(bullet)
+    room = WIDTH - ADVICE_INDENT - indent
+    steps = (line for step in fix for line in hanging(bullet, indent, wrapped(step, room)))
+    yield from hanging(f"  {pen('Fix', 'bold')}      ", ADVICE_INDENT, steps)
+
+
+def _nodes(groups: Sequence[NodeGroup], pen: Pen) -> Iterator[str]:
+    states = max((len(group.state.value) for group in groups), default=0)
+    digits = max((len(f"{group.count:,}") for group in groups), default=0)
+    indent = states + digits + 4
+    for group in groups:
+        state = pen(group.state.value.ljust(states), _NODE_STYLES.get(group.state, "yellow"))
+        label = f"{state}  {group.count:>{digits},}  "
+        row = f"{group.nodes}  {group.summary}".rstrip()
+        # A node set stays whole, to be pasted.
+        apart = [group.nodes, *wrapped(group.summary, WIDTH - indent)]
+        yield from hanging(label, indent, [row] if len(row) <= WIDTH - indent else apart)
+
+
+def _cause(diagnosis: Diagnosis, cause: Finding, pen: Pen) -> Iterator[Iterable[str]]:
+    is_urgent = cause.ongoing and cause.confidence is not Confidence.POSSIBLE
+    title = pen(f"CAUSE  {cause.id}", "red" if is_urgent else "yellow")
+    yield [f"{title} ({wording.certainty(cause)})", *paragraph(cause.summary)]
+    yield quoted(cause.evidence, wording.places(diagnosis, cause.evidence), pen)
+    yield (line for detail in cause.details for line in paragraph(detail))
+    yield _symptoms(wording.symptoms(diagnosis, cause), pen)
+    yield advice(cause.confirm, cause.fix, pen)
+
+
+def _symptoms(symptoms: Sequence[Finding], pen: Pen) -> Iterator[str]:
+    if not symptoms:
+        return
+    yield "  It also explains"
+    column = max(len(symptom.id) for symptom in symptoms) + 2
+    for id, summary in wording.folded(symptoms):
+        yield from paragraph(summary, 4 + column, f"    {pen(id.ljust(column), 'bold')}")
+
+
+def _activity(diagnosis: Diagnosis, pen: Pen) -> Iterator[Iterable[str]]:
+    if cycle := diagnosis.cycle:
+        calls, more = cycle.calls[:MOST_OF_A_CYCLE], len(cycle.calls) - MOST_OF_A_CYCLE
+        who = f"Thread {cycle.thread}" if cycle.thread else "It"
+        yield [
+            pen(f"{who} repeated this {times(cycle.turns)}", "bold"),
+            *quoted(calls, wording.places(diagnosis, calls), pen),
+            *([f"  and {more} more"] if more > 0 else []),
+        ]
+    if diagnosis.time_spent:
+        yield _table(wording.time_table(diagnosis), pen)
+
+
+def _notes(notes: Sequence[str], pen: Pen) -> Iterator[str]:
+    for note in notes:
+        yield from paragraph(note, 7, f"{pen('NOTE', 'bold')}   ")
+
+
+def _table(table: wording.Table, pen: Pen) -> list[str]:
+    header, *rows = tabulated(table)
+    return [pen(header, "bold"), *rows]
+
+
+def _coverage(diagnosis: Diagnosis, pen: Pen) -> Iterator[str]:
+    lines = wrapped(wording.sampling(diagnosis), WIDTH)
+    inputs = list(wording.inputs(diagnosis))
+    column = max((len(name) + 2 for name, _ in inputs if len(name) <= 32), default=2)
+    for name, fate in inputs:
+        if len(name) > 32:
+            lines += wrapped(name, WIDTH)
+        lines += paragraph(fate, column, name.ljust(column) if len(name) <= 32 else "")
+    return (pen(line, "faint") for line in lines)

@@ -1,6 +1,7 @@
 """What the formats say alike."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from diag._causes.wording import duration, plural, series
@@ -10,6 +11,7 @@ from diag._model.diagnosis import (
     Evidence,
     Finding,
     Input,
+    NodeState,
     StackFrame,
     Verdict,
 )
@@ -60,7 +62,26 @@ def extent(diagnosis: Diagnosis) -> str:
     return ", ".join(parts)
 
 
+def node_counts(diagnosis: Diagnosis) -> dict[NodeState, int]:
+    """For every state if this is a fleet's report, else for none."""
+    groups, states = diagnosis.nodes, NodeState if diagnosis.nodes else ()
+    return {state: sum(g.count for g in groups if g.state is state) for state in states}
+
+
+def _fleet_headline(diagnosis: Diagnosis) -> str:
+    counts = node_counts(diagnosis)
+    total = sum(counts.values())
+    unclear = total - counts[NodeState.CLEAR] - counts[NodeState.PROBLEM]
+    result = outcome(diagnosis)
+    if unclear:
+        result = f"{result}, and" if diagnosis.findings else "no fault found, but"
+        result += f" {plural(unclear, 'node')} gave no clear answer"
+    return f"{diagnosis.process or 'The daemon'} on {plural(total, 'node')}: {result}"
+
+
 def headline(diagnosis: Diagnosis) -> str:
+    if diagnosis.nodes:
+        return _fleet_headline(diagnosis)
     link = "from" if diagnosis.verdict is Verdict.INCONCLUSIVE else "in"
     seen = f"{outcome(diagnosis)} {link} {extent(diagnosis)}"
     process = process_of(diagnosis)
@@ -71,11 +92,45 @@ def certainty(finding: Finding) -> str:
     return finding.confidence.value + ("" if finding.ongoing else ", now over")
 
 
-def place(evidence: Evidence) -> str:
-    """Where a line can be looked up. A live call has no such place."""
-    name = evidence.source.rpartition("/")[2]
-    name = "stdin" if name == "-" else name
-    return "" if evidence.line is None else f"{name}:{evidence.line}"
+def folded(findings: Sequence[Finding]) -> Iterator[tuple[str, str]]:
+    """Ids with summaries. Of several findings with one id, the first speaks for the rest."""
+    for id in dict.fromkeys(finding.id for finding in findings):
+        first, *others = (finding for finding in findings if finding.id == id)
+        yield id, first.summary + (f" ({len(others)} more like it)" if others else "")
+
+
+def places(diagnosis: Diagnosis, evidence: Sequence[Evidence]) -> list[str]:
+    """Where each line can be looked up. A live call has only its thread."""
+    sources = {each.source for each in diagnosis.inputs} | {each.source for each in evidence}
+    several_threads = len({each.thread for each in evidence} - {None}) > 1
+
+    def place(each: Evidence) -> str:
+        if each.line is not None:
+            return f"{_short_name(each.source, sources)}:{each.line}"
+        if each.source.startswith("/"):
+            return each.source if "/proc/" in each.source else _short_name(each.source, sources)
+        return f"tid {each.thread}" if several_threads and each.thread else ""
+
+    return list(map(place, evidence))
+
+
+def _short_name(source: str, sources: set[str]) -> str:
+    """As much of the end of a path as tells it from the others."""
+    parts = source.split("/")
+    for start in reversed(range(len(parts))):
+        name = "/".join(parts[start:])
+        if not any(other.endswith(f"/{name}") for other in sources - {source}):
+            break
+    return "stdin" if name == "-" else name
+
+
+def callers(stack: Sequence[StackFrame]) -> list[str]:
+    """Innermost first, without libc's way into the program."""
+    return [frame(level) for level in takewhile(_is_the_programs, stack)]
+
+
+def _is_the_programs(level: StackFrame) -> bool:
+    return not (level.function or "").startswith(("__libc_start", "_start", "start_thread"))
 
 
 def frame(level: StackFrame) -> str:

@@ -1,0 +1,94 @@
+"""What may be shown of the data that a call moved.
+
+A slice of a key or of a job's script looks like any other bytes, so no list of patterns finds
+them all. Data is therefore hidden unless it is of a kind known to be a message.
+"""
+
+import re
+from collections.abc import Callable
+
+from diag._model import notation
+from diag._model.calls import EXECS, READS, WRITES
+from diag._model.diagnosis import Diagnosis
+from diag._model.secrets import HIDDEN, without_secrets
+from diag._model.texts import with_texts
+
+CARRIERS = READS | WRITES | {"getrandom", "add_key", "keyctl", "vmsplice", "msgsnd", "msgrcv"}
+CARRIERS |= {"process_vm_readv", "process_vm_writev", "mq_timedsend", "mq_timedreceive"}
+CARRIERS |= {"fwrite", "fread", "fputs", "fgets", "memcpy", "crypt", "putenv", "setenv"}  # ltrace
+
+_CALL = re.compile(r"(?:[\w.+-]{1,60}->|SYS_|<\.\.\. )?(\w{1,40})(?:@\S{1,60}?)?(?:\(| resumed>)")
+_STRING = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)(?:"|\\?$)', re.DOTALL)  # the line may be cut
+_ADDRESS_BEFORE = re.compile(r"(?:path=@?|inet_addr\(|AF_INET6, |_addr=|_port=|index\(|\d,@?)$")
+_ENVIRONMENT = re.compile(r'(\](?:\.\.\.)?, )\[".*?(?:\](?=(?:, \w+)?(?:\) =| <unf|$))|$)', re.S)
+_MESSAGE = re.compile(
+    r"""[^\n=]{0,32}?(?:\d\d:\d\d:\d\d|\d{4}-\d\d-\d\d) | \[?\d{10}\b | <\d{1,3}>
+    | \[?(?i:debug|info|notice|warn|warning|error|fatal)\d?[\]:\ ] | [\w.-]{2,30}\[\d+\]:\ """,
+    re.VERBOSE,
+)
+_BINARY = re.compile(r"[\0-\x06\x0e-\x1a\x1c-\x1f]")
+_SECRET_FILE = re.compile(
+    r"(?i)/(?:script|slurm_script|environment|environ|g?shadow|id_[a-z0-9]+|krb5cc\w*)$"
+    r"|\.(?:key|pem|keytab|SC|JB)$|/(?:passwords|tokens)\.d/|pool_password|job_queue\.log"
+)
+_ESCAPES = {code: f"\\{code:03o}" for code in (*range(32), *range(127, 256))}
+_ESCAPES |= str.maketrans({"\n": "\\n", "\t": "\\t", "\r": "\\r", '"': '\\"', "\\": "\\\\"})
+_SPARE_ZEROS = re.compile(r"(\\\\)|\\0{1,2}([0-7]{1,2})(?![0-9])")
+
+
+def decoded(spelled: str) -> str:
+    """A string of strace's, with a character for each byte."""
+    return notation.unescape(spelled).decode("latin-1")
+
+
+def spelled(data: str) -> str:
+    return _SPARE_ZEROS.sub(lambda found: found[1] or f"\\{found[2]}", data.translate(_ESCAPES))
+
+
+def is_message(data: str, fd: int) -> bool:
+    """Whether data is a line of a log, or text for standard output or error."""
+    is_text = not _BINARY.search(data.rstrip("\0"))
+    return is_text and (fd in (1, 2) or bool(_MESSAGE.match(data)))
+
+
+def holds_secrets(path: str | None) -> bool:
+    return bool(path and _SECRET_FILE.search(path))
+
+
+def with_strings(
+    name: str, text: str, data: Callable[[str], str], other: Callable[[str], str]
+) -> str:
+    """Part of a call, with its data and its other strings rewritten and no environment."""
+
+    def rewritten(found: re.Match[str]) -> str:
+        is_address = _ADDRESS_BEFORE.search(text, max(0, found.start() - 12), found.start())
+        before = decoded(found[1])
+        after = (data if name in CARRIERS and not is_address else other)(before)
+        return found[0] if after == before else f'"{spelled(after)}"'
+
+    if name in EXECS:
+        text = _ENVIRONMENT.sub(rf"\1{HIDDEN}", text)
+    return _STRING.sub(rewritten, text)
+
+
+def discreet_line(text: str) -> str:
+    """A call or any other line, with nothing in it that could be a secret."""
+    call = _CALL.match(text)
+    if not call or '"' not in text:
+        return without_secrets(text)
+    arguments = text[call.end() :]
+    file, fd = notation.decoration(arguments), notation.number(arguments) or 0
+
+    def shown(data: str) -> str:
+        if file and holds_secrets(file.path):
+            return data and HIDDEN
+        if len(data) <= 2 or not data.strip("\0\1"):  # a wake-up or a counter
+            return data
+        return without_secrets(data) if is_message(data, fd) else HIDDEN
+
+    text = with_strings(call[1], text, shown, without_secrets)
+    return text if call[1] in CARRIERS else without_secrets(text)
+
+
+def discreet(diagnosis: Diagnosis) -> Diagnosis:
+    return with_texts(diagnosis, discreet_line, keep=("syscalls", "functions", "source", "inputs"))

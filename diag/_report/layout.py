@@ -1,0 +1,49 @@
+"""Lines for a terminal of 80 columns."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from diag._report.wording import Table
+
+WIDTH = 80
+_COMMAND = re.compile(r"`[^`]*`")
+_GLUE = "\0"  # never in printable text
+_CODES = {"bold": "1", "faint": "2", "red": "1;31", "green": "1;32", "yellow": "1;33", "cyan": "36"}
+
+
+@dataclass(frozen=True)
+class Pen:
+    colour: bool = False
+
+    def __call__(self, text: str, style: str) -> str:
+        return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if self.colour and text else text
+
+
+def wrapped(text: str, width: int) -> list[str]:
+    """A `command` is never broken, so that it can be pasted; any other long word is."""
+    words = []
+    for word in _COMMAND.sub(lambda command: command[0].replace(" ", _GLUE), text).split(" "):
+        words += [word] if "`" in word else textwrap.wrap(word, width, break_on_hyphens=False)
+    lines = textwrap.wrap(" ".join(words), width, break_long_words=False, break_on_hyphens=False)
+    return [line.replace(_GLUE, " ") for line in lines]
+
+
+def hanging(label: str, indent: int, lines: Iterable[str]) -> Iterator[str]:
+    """Lines at `indent`, the first beside a label that is padded to that width already."""
+    for line in lines:
+        yield f"{label or ' ' * indent}{line}"
+        label = ""
+
+
+def paragraph(text: str, indent: int = 2, label: str = "") -> Iterator[str]:
+    return hanging(label, indent, wrapped(text, WIDTH - indent))
+
+
+def tabulated(table: Table) -> list[str]:
+    from tabulate import tabulate
+
+    rows = [(name if len(name) <= 52 else f"...{name[-49:]}", *rest) for name, *rest in table.rows]
+    sides = ("left", *["right"] * (len(table.headers) - 1))
+    return tabulate(rows, table.headers, "plain", colalign=sides, disable_numparse=True).split("\n")
