@@ -7,6 +7,7 @@ from diag._diagnose.findings import to_finding
 from diag._diagnose.overview import describe, verdict_without_findings
 from diag._diagnose.ranking import Suspect, merged, ordered
 from diag._model.diagnosis import Confidence, Diagnosis, Verdict
+from diag._model.payloads import discreet
 from diag._model.records import Record
 from diag._state.state import State
 
@@ -46,7 +47,7 @@ def conclude(
     else:
         verdict, reasons = verdict_without_findings(state)
         notes += reasons
-    return describe(state, verdict, findings, [*broken, *notes])
+    return discreet(describe(state, verdict, findings, [*broken, *notes]))
 
 
 def _suspects(state: State) -> tuple[list[Suspect], list[str]]:

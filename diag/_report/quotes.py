@@ -30,7 +30,9 @@ def _remark_column(evidence: Sequence[Evidence], room: int) -> int | None:
     remarked = [each for each in evidence if each.remark]
     left = room - 3 - max((len(each.remark) for each in remarked), default=0)
     widest = max((len(shorten(each.text, left)) for each in remarked), default=0)
-    loses = any(shorten(e.text, left).count("=") < shorten(e.text, room).count("=") for e in remarked)
+    loses = any(
+        shorten(e.text, left).count("=") < shorten(e.text, room).count("=") for e in remarked
+    )
     return widest + 3 if widest <= left and not loses else None
 
 
