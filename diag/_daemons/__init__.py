@@ -1,78 +1,119 @@
 """What is known of each scheduler's daemons. The knowledge itself is data, in profiles/."""
 
-import re
-import sys
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import cache
-from pathlib import Path
+from collections.abc import Collection, Mapping
+from functools import cache, lru_cache
+from typing import NamedTuple
 
-from diag._model.logs import LogLine
+from diag._daemons.loading import load
+from diag._daemons.profile import Advice, Profile, bad_profile, unknown
+from diag._daemons.wordings import Index
 
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+__all__ = [
+    "FATAL",
+    "GENERIC",
+    "HARMLESS",
+    "Advice",
+    "Profile",
+    "Statement",
+    "advice_for",
+    "check_advice",
+    "family_of",
+    "is_daemon",
+    "profile_named",
+    "profiles",
+    "recognise",
+]
+
+GENERIC = "generic"  # the profile for what any program may say
+FATAL = "fatal"
+HARMLESS = "harmless"  # the kind that keeps a message from being taken for anything else
+_REPORTERS = (GENERIC, "kernel", "systemd")  # they speak of other processes
+_TRUNCATED_LENGTHS = (9, 15)  # lsof's and the kernel's
 
 
-@dataclass(frozen=True)
-class Advice:
-    """Sentences and commands for one cause. {pid}, {path} and the like are filled in."""
+class Statement(NamedTuple):
+    """What a message says."""
 
-    details: tuple[str, ...] = ()
-    confirm: tuple[str, ...] = ()
-    fix: tuple[str, ...] = ()
+    kind: str
+    fields: Mapping[str, str]
+    profile: Profile  # whose wording it is
+    start: int  # where in the message
+    needs_death: bool  # it counts only if the daemon then dies
 
 
-@dataclass(frozen=True)
-class Profile:
-    name: str
-    programs: tuple[str, ...] = ()  # other programs that are part of the daemon
-    ports: tuple[int, ...] = ()
-    paths: tuple[str, ...] = ()  # parts of the names of files that only it writes
-    messages: tuple[tuple[str, str], ...] = ()  # kind of fact, and pattern
-    advice: Mapping[str, Advice] = field(default_factory=dict)
+@cache
+def _loaded() -> dict[str, Profile]:
+    return load()
 
 
 @cache
 def profiles() -> tuple[Profile, ...]:
-    files = sorted((Path(__file__).parent / "profiles").glob("*.toml"))
-    return tuple(_load(file) for file in files)
+    """The daemons, without the families."""
+    others = {*_REPORTERS, *(profile.family for profile in _loaded().values())}
+    return tuple(profile for name, profile in _loaded().items() if name not in others)
 
 
-def _load(file: Path) -> Profile:
-    data = tomllib.loads(file.read_text(encoding="utf-8"))
-    return Profile(
-        name=data["name"],
-        programs=tuple(data.get("programs", ())),
-        ports=tuple(data.get("ports", ())),
-        paths=tuple(data.get("paths", ())),
-        messages=tuple((row["fact"], row["pattern"]) for row in data.get("messages", ())),
-        advice={
-            cause: Advice(**{key: tuple(lines) for key, lines in advice.items()})
-            for cause, advice in data.get("advice", {}).items()
-        },
-    )
-
-
+@lru_cache(1024)
 def profile_named(name: str | None) -> Profile | None:
-    """The profile for a process name, which lsof cuts to 9 characters and the kernel to 15."""
+    """The daemon with this process name, which may have been cut short."""
     if not name:
         return None
     name = name.lower()
-    exact = [profile for profile in profiles() if profile.name == name]
-    cut = [p for p in profiles() if len(name) in (9, 15) and p.name.startswith(name)]
+    if name.startswith("condor_scheduniv_exec"):  # with a job's number; the schedd names it
+        name = "condor_dagman"
+    exact = [p for p in profiles() if name in map(str.lower, (p.name, *p.aliases))]
+    cut = [p for p in profiles() if len(name) in _TRUNCATED_LENGTHS and p.name.startswith(name)]
     return next(iter(exact or cut), None)
 
 
+def is_daemon(name: str | None) -> bool:
+    return profile_named(name) is not None
+
+
+@lru_cache(1024)
+def family_of(name: str | None) -> Profile | None:
+    """The family of a daemon, client or family. A daemon without one stands for its own."""
+    if profile := profile_named(name):
+        return _loaded().get(profile.family, profile)
+    clients = (profile for profile in _loaded().values() if name in profile.clients)
+    return _loaded().get((name or "").lower()) or next(clients, None)
+
+
 def advice_for(daemon: str | None, cause: str) -> Advice:
-    profile = profile_named(daemon)
+    profile = profile_named(daemon) or family_of(daemon)
     return profile.advice.get(cause, Advice()) if profile else Advice()
 
 
-def recognise(line: LogLine) -> Iterator[tuple[str, dict[str, str]]]:
-    """The facts that a log line states, each with its named fields."""
-    for profile in profiles():
-        for kind, pattern in profile.messages:
-            if found := re.search(pattern, line.message):
-                yield kind, {name: value for name, value in found.groupdict().items() if value}
+def check_advice(causes: Collection[str]) -> None:
+    """Refuse advice for a cause that does not exist."""
+    for profile in _loaded().values():
+        for cause in profile.advice.keys() - set(causes):
+            raise bad_profile(profile.origin, unknown("cause", cause, causes))
+
+
+@cache
+def _index(family: Profile | None) -> Index[tuple[str, Profile, bool]]:
+    """The wordings that a member of this family may use; all of them for a stranger."""
+    generic = _loaded()[GENERIC]
+    speakers = [p for p in _loaded().values() if family in (None, family_of(p.name))]
+    speakers.sort(key=lambda profile: not profile.family)
+    return Index(
+        (wording, (kind, profile, needs_death))
+        for profile in [*(speaker for speaker in speakers if speaker is not generic), generic]
+        for needs_death, messages in ((False, profile.messages), (True, profile.last_words))
+        for kind, wording in messages
+    )
+
+
+@lru_cache(512)  # a flooded log says the same few things
+def recognise(message: str, family: Profile | None = None) -> tuple[Statement, ...]:
+    """What a message states, at most once a kind. Generic wordings are the last resort."""
+    stated: dict[str, Statement] = {}
+    for _, wording, (kind, profile, needs_death) in _index(family).candidates(message):
+        if kind in stated:
+            continue
+        if profile.name == GENERIC and kind != FATAL and stated.keys() - {FATAL}:
+            continue
+        if found := wording.match(message):
+            stated[kind] = Statement(kind, found[1], profile, found[0], needs_death)
+    return (stated[HARMLESS],) if HARMLESS in stated else tuple(stated.values())

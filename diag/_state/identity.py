@@ -6,6 +6,7 @@ from diag._model.snapshots import ProcessInfo
 from diag._state.state import State
 from diag._state.tasks import Process
 from diag._state.trackers.listings import Listings
+from diag._state.trackers.logs_read import LogsRead
 
 
 def full_name(name: str | None) -> str | None:
@@ -22,7 +23,13 @@ def name_of(state: State, process: Process) -> str | None:
     listings = state[Listings]
     names = [info.name for info in listings.rows(ProcessInfo) if info.pid == process.pid]
     names += [listing.command for listing in listings.of(process)]
-    return full_name(next(filter(None, names), None)) or _recognised(process)
+    logs = state[LogsRead]
+    return (
+        full_name(next(filter(None, names), None))
+        or _recognised(process)
+        or logs.daemon_writing(process)
+        or logs.daemon_with_pid(process.pid)
+    )
 
 
 def pid_of(state: State, process: Process) -> int | None:

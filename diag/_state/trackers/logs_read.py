@@ -1,0 +1,80 @@
+"""Whose each log is, and how far it runs."""
+
+import re
+from dataclasses import dataclass
+
+from diag._daemons import Profile, family_of, profile_named, profiles
+from diag._model.logs import LogLine
+from diag._model.source import Source
+from diag._state.state import State, Tracker
+from diag._state.tally import Bounded
+from diag._state.tasks import Process
+
+_HOST_IN_NAME = re.compile(r"slurmd[-_.]([\w.-]+?)\.log|([\w-]+)[-_.]slurmd\.log")
+_FAMILY_FORMATS = ("slurm", "htcondor", "pbs")
+
+
+@dataclass(slots=True, eq=False)
+class Log:
+    """One speaker's lines in one input. Syslog holds many; so may a mail."""
+
+    first: LogLine
+    last: LogLine
+    daemon: str | None
+    family: Profile | None
+    host: str | None
+    writer: Process | None = None  # if the lines were seen being written
+    pid: int | None = None
+    lines: int = 0
+    started: LogLine | None = None  # its latest start-up message
+
+
+class LogsRead(Tracker):
+    """Facts feeds it."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._logs: Bounded[tuple[Source, str, object, str | None], Log] = Bounded(5000)
+
+    @property
+    def logs(self) -> list[Log]:
+        return list(self._logs.values())
+
+    def add(self, line: LogLine, writer: Process | None) -> Log:
+        key = (line.source, line.format, writer or line.daemon, line.host)
+        log = self._logs.get(key)
+        if log is None:
+            log = self._logs[key] = _new_log(line, writer)
+        log.last = line
+        log.lines += 1
+        return log
+
+    def daemon_with_pid(self, pid: int | None) -> str | None:
+        known = (log for log in self._logs.values() if pid and pid in (log.pid, log.last.pid))
+        return next((log.daemon for log in known if profile_named(log.daemon)), None)
+
+    def daemon_writing(self, process: Process) -> str | None:
+        written = (log for log in self._logs.values() if log.writer is process)
+        return next((log.daemon for log in written if profile_named(log.daemon)), None)
+
+
+def _new_log(line: LogLine, writer: Process | None) -> Log:
+    file = "" if writer else line.source.name
+    daemon = line.daemon or _named_by(file)
+    profile = profile_named(daemon)
+    family = family_of(daemon) or (
+        family_of(line.format) if line.format in _FAMILY_FORMATS else None
+    )
+    in_name = _HOST_IN_NAME.match(file.rpartition("/")[2])
+    host = line.host or (in_name and (in_name[1] or in_name[2])) or line.source.host
+    return Log(line, line, profile.name if profile else daemon, family, host, writer)
+
+
+def _named_by(file: str) -> str | None:
+    """The daemon whose log has a name like this."""
+    tail = "/" + "/".join(file.split("/")[-2:])
+    base = file.rpartition("/")[2]
+    by_path = (p for p in profiles() if any(part in tail for part in p.paths))
+    by_name = (p for p in profiles() if re.search(rf"{re.escape(p.name)}(?![a-z])", base))
+    profile = next(by_path, None) or next(by_name, None)
+    return profile.name if profile else None
