@@ -1,0 +1,66 @@
+"""Stand-ins for IP addresses. An address keeps its kind, because causes depend on that."""
+
+import re
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+Address = IPv4Address | IPv6Address
+
+_LOOPBACK, _IPV4, _IPV6 = map(ip_network, ("127.18.0.0/16", "198.18.0.0/15", "2001:2::/48"))
+_SAME_EVERYWHERE = frozenset(map(ip_address, ("127.0.0.1", "127.0.0.53", "::1")))
+_DOTTED = re.compile(
+    r"(?<![\d])(?<!\d\.)(?<![Vv]ersion )(\d{1,3}(?:\.\d{1,3}){3})(?!\d)(\.in-addr)?"
+)
+_COLONS = re.compile(
+    r"(?<![\w:])(?:[0-9a-fA-F]{0,4}:){2,8}[0-9a-fA-F]{0,5}(?!\w|\.\d)"
+    r"|(?<=[=+]\[)[0-9a-f-]{3,39}(?=\]-\d)"  # as HTCondor spells them
+)
+_NIBBLES = re.compile(r"(?:[0-9a-f]\.){32}ip6\.arpa")
+
+
+class Addresses:
+    def __init__(self) -> None:
+        self._stand_ins: dict[Address, Address] = {}
+
+    def stand_in(self, address: Address) -> Address:
+        if isinstance(address, IPv6Address) and address.ipv4_mapped:
+            return IPv6Address(f"::ffff:{self.stand_in(address.ipv4_mapped)}")
+        network = _LOOPBACK if address.is_loopback else _IPV4 if address.version == 4 else _IPV6
+        is_mask = address.version == 4 and address.packed[0] == 255
+        is_special = address.is_unspecified or address.is_multicast or is_mask
+        if is_special or address in _SAME_EVERYWHERE or address in network:
+            return address
+        fresh = network[(len(self._stand_ins) + 1) % network.num_addresses]
+        return self._stand_ins.setdefault(address, fresh)
+
+    def replace(self, text: str) -> str:
+        text = _NIBBLES.sub(self._nibbles, text) if "ip6.arpa" in text else text
+        text = _COLONS.sub(self._colons, text) if ":" in text else text
+        return _DOTTED.sub(self._dotted, text)
+
+    def _dotted(self, found: re.Match[str]) -> str:
+        order = -1 if found[2] else 1
+        address = _parsed(".".join(str(int(part)) for part in found[1].split(".")[::order]))
+        if address is None or self.stand_in(address) == address:
+            return found[0]
+        return ".".join(str(self.stand_in(address)).split(".")[::order]) + (found[2] or "")
+
+    def _colons(self, found: re.Match[str]) -> str:
+        separator, text = "-" if "-" in found[0] else ":", found[0].replace("-", ":")
+        host, _, port = text.rpartition(":")
+        for spelling, rest in ((text, ""), (host, f":{port}")):
+            if (address := _parsed(spelling)) and self.stand_in(address) != address:
+                return f"{self.stand_in(address)}{rest}".replace(":", separator)
+            if address:
+                break
+        return found[0]
+
+    def _nibbles(self, found: re.Match[str]) -> str:
+        address = IPv6Address(int(found[0][62::-2], 16))
+        return self.stand_in(address).reverse_pointer
+
+
+def _parsed(text: str) -> Address | None:
+    try:
+        return ip_address(text)
+    except ValueError:
+        return None

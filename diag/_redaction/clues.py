@@ -1,0 +1,60 @@
+"""Tells the names of hosts and users by where they stand in a text."""
+
+import re
+
+from diag._redaction.names import NAME, RANGE, Names
+from diag._redaction.words import CERTAIN_ENDINGS, LIKELY_ENDINGS, ORDINARY
+
+_LIST = rf"{NAME}(?:,{NAME}){{0,2000}}"
+_LABELS = rf"(?:[A-Za-z0-9](?:[A-Za-z0-9-]|{RANGE}){{0,62}}\.){{1,8}}"
+_NUMBERED = r"(?=[A-Za-z][A-Za-z-]{0,40}[\d\[])"
+_NOT_A_LIBRARY = r"(?!lib|GLIBC|plt|[\w.-]{1,80}\.(?:so|service|socket))"
+_ADDRESS = r"(?:\d{1,3}(?:\.\d{1,3}){3}|[0-9a-f]{0,4}:[0-9a-f:]{0,34}:[0-9a-f]{1,4}(?<=[a-f:].))"
+
+# A group called `maybe` takes a host, unless it is an ordinary word.
+_CLUES = [
+    re.compile(pattern, re.ASCII | re.MULTILINE)
+    for pattern in (
+        rf"(?<![A-Za-z0-9.-])(?P<host>{_LABELS}(?:{'|'.join(CERTAIN_ENDINGS)}))(?![A-Za-z0-9])",
+        rf"(?<![\w./-])(?P<host>{_LABELS}(?:{'|'.join(LIKELY_ENDINGS)}))(?![\w(-]|\.\w)",
+        rf"(?<![\w.-])(?P<host>[A-Za-z][\w-]{{0,60}}(?=\[\d+[,-]){RANGE}[\w-]{{0,60}})",
+        rf"(?<![\w.-])(?P<user>[A-Za-z][\w.-]{{0,40}})@{_NOT_A_LIBRARY}(?P<host>{NAME})",
+        rf"(?i:host|hostname|machine|node_?(?:name|list|addr)|nodes?|alias|pbs_server)"
+        rf""" ?= ?["']?(?P<host>{_LIST})""",
+        rf"\b(?:from|to|for|on|of|with|unknown) (?:host|node|server) (?P<maybe>{NAME})",
+        rf"""(?i:\b(?:host|hostname|node|resolve)(?: name)?:? ["'](?P<host>{NAME})["'])""",
+        rf"(?i:\b(?:hosts?|hostname|nodes?|server|relay|ssh):? ){_NUMBERED}(?P<host>{_LIST})",
+        rf"\b(?:to|from|on|for|at) (?P<host>[a-z][a-z-]{{0,40}}\d\d(?:-\d+)?)(?![\w.(]\w)",
+        rf"\b(?:to|from|on|at|host) (?P<maybe>[a-z][\w-]{{0,60}}):\d{{2,5}}\b",
+        rf"(?:://|nfs: server |\$pbsserver\s+|/slurmd[.-](?!log|pid|service))(?P<maybe>[\w-]+)",
+        rf"^{_ADDRESS}(?P<host>(?:[ \t]+{NAME}){{1,8}})[ \t]*(?:#|$)",
+        r"^(?:search|domain)[ \t]+(?P<domain>[\w. \t-]{1,300})$",
+        r"(?:/home\d?|/[Uu]sers?|/homes)/(?P<user>[A-Za-z][\w.-]{0,40})",
+        r"""(?i:user_?(?:name|id)?|owner|logname|requestor) ?= ?["']?(?P<user>[A-Za-z][\w.-]*)""",
+        r"""\b(?:[Uu]ser|[Oo]wner):? ["'(]?(?P<someone>[A-Za-z][\w.-]{0,40})""",
+        r"(?i:uid)[= ]\d+ ?\((?P<user>[A-Za-z][\w.-]{0,40})\)",
+        r"^(?P<user>[A-Za-z][\w.-]{0,40}):[x*]:\d{4,}:\d+:",
+        r"^l[rwx-]{9}\S? +\d+ (?P<user>\S+) ",  # ls -l
+        r"^\S+ +\d+ +(?:\d+ +\S+ +)?(?P<user>[A-Za-z]\S*) +(?:\d+[rwu]|cwd|txt|mem)",  # lsof
+        r"^(?P<someone>[a-z][\w.-]{0,40}) +\d+ +\d+\.\d +\d+\.\d ",  # ps
+    )
+]
+
+
+def learn_from(text: str, names: Names) -> None:
+    for clue in _CLUES:
+        for found in clue.finditer(text):
+            for kind, name in found.groupdict().items():
+                _learn(kind, name.rstrip("."), names)
+
+
+def _learn(kind: str, name: str, names: Names) -> None:
+    if kind in ("maybe", "someone") and (name.lower() in ORDINARY or name.endswith(("ed", "ing"))):
+        return
+    if kind in ("host", "maybe"):
+        names.learn_host(name)
+    elif kind == "domain":
+        for domain in name.split():
+            names.learn_domain(domain)
+    else:
+        names.learn_user(name)

@@ -1,0 +1,75 @@
+"""Disguises the data of a saved call, and keeps what causes read in it.
+
+That is the header of a protocol, the name in a lookup, and whether two messages are the same.
+"""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable
+from string import ascii_lowercase, digits
+
+from diag._model.secrets import secrets_in
+from diag._redaction.names import NAME, Names
+from diag._redaction.words import ORDINARY
+
+HEADER = 16  # bytes
+# Over TCP a length comes first. One question, and few records.
+_DNS = re.compile(r"(?s)(?:..)??..[\x00-\x07\x80-\x87].\0\x01(?:[\0\x01].){3}(?=[\x01-\x3f][\w-])")
+_NSCD = re.compile(r"(?s)\x02\0\0\0(?:(?P<user>[\0\x0f])|[\x04\x05\x0e])\0\0\0.\0\0\0([\w.-]+)\0")
+_PIECE = re.compile(r"[A-Za-z0-9]+")
+_WORD = re.compile(rf"{NAME}", re.ASCII)
+_VERDICTS = frozenset({"munge", "expired", "rewound", "replayed", "unauthorized", "updating"})
+_NOT_TEXT = re.compile(r"[^\n -~]")
+
+
+def learn_from_lookup(data: str, names: Names) -> None:
+    if header := _DNS.match(data):
+        names.learn_host(_question(data, header.end())[0])
+    elif request := _NSCD.match(data):
+        (names.learn_user if request["user"] else names.learn_host)(request[2])
+
+
+def _question(data: str, start: int) -> tuple[str, int]:
+    """The name that a DNS message asks about, and where it ends."""
+    labels = []
+    while start < len(data) and 0 < (length := ord(data[start])) < 64:
+        labels.append(data[start + 1 : start + 1 + length])
+        start += 1 + length
+    return ".".join(labels), start
+
+
+class Disguise:
+    def __init__(self, replace: Callable[[str], str]) -> None:
+        self._replace = replace
+        self._salt = os.urandom(16)
+
+    def __call__(self, data: str) -> str:
+        if header := _DNS.match(data):
+            name, end = _question(data, header.end())
+            labels = "".join(chr(len(label)) + label for label in self._replace(name).split("."))
+            return header[0] + labels + data[end : end + 5]  # type and class, but no answers
+        head = data[:HEADER]
+        if "\0" not in head and sum(byte > "\x7f" for byte in head) > 3:  # it could be a key
+            return self._noise(data).decode("latin-1")
+        for start, end in secrets_in(data):
+            data = data[:start] + self._scrambled(data[start:end]) + data[end:]
+        return _WORD.sub(self._word, data[:HEADER] + _NOT_TEXT.sub("\0", data[HEADER:]))
+
+    def _word(self, found: re.Match[str]) -> str:
+        own = set(_PIECE.findall(found[0]))
+        replaced = self._replace(found[0])
+        if replaced.replace(".", "").isdigit() and replaced.count(".") == 3:
+            return replaced
+        return _PIECE.sub(lambda piece: self._piece(piece[0], own), replaced)
+
+    def _piece(self, piece: str, own: set[str]) -> str:
+        is_plain = len(piece) <= 3 or piece.lower() in ORDINARY or piece.lower() in _VERDICTS
+        return piece if is_plain or piece not in own else self._scrambled(piece)
+
+    def _scrambled(self, text: str) -> str:
+        letters = digits if text.isdigit() else ascii_lowercase
+        return "".join(letters[byte % len(letters)] for byte in self._noise(text))
+
+    def _noise(self, text: str) -> bytes:
+        return hashlib.shake_128(self._salt + text.encode(errors="replace")).digest(len(text))

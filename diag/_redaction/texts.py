@@ -1,0 +1,51 @@
+"""Learns from and rewrites texts, whether plain or in strace's notation."""
+
+import re
+from functools import lru_cache
+from ipaddress import ip_address
+
+from diag._model import notation
+from diag._model.payloads import decoded, spelled, with_strings
+from diag._redaction.addresses import Addresses
+from diag._redaction.clues import learn_from
+from diag._redaction.data import learn_from_lookup
+from diag._redaction.names import Names
+
+_IN_HEX = re.compile(r"(?<=[<,@])(?:\\x[0-9a-f]{2})+")  # what -xx makes of -y's paths
+_RAW_ADDRESS = re.compile(rf"(?<=_addr=){notation.STRING}")
+
+
+class Texts:
+    def __init__(self) -> None:
+        self.names, self.addresses = Names(), Addresses()
+        self.learn = lru_cache(4096)(self._learn)
+
+    def _learn(self, text: str) -> None:
+        if "\\" not in text:
+            learn_from(text, self.names)
+            return
+        for data in notation.strings(text):
+            learn_from_lookup(data.decode("latin-1"), self.names)
+            learn_from(data.decode("latin-1"), self.names)
+        learn_from(decoded(re.sub(notation.STRING, '""', text)), self.names)
+
+    def plain(self, text: str) -> str:
+        return self.names.replace(self.addresses.replace(text))
+
+    def line(self, text: str) -> str:
+        """Any text, in which strings may have escapes."""
+        if "\\" in text:
+            text = with_strings("", self.unhexed(text), self.plain, self.plain)
+        return self.plain(text)
+
+    def unhexed(self, text: str) -> str:
+        """With what is spelled in bytes outside of ordinary strings made safe or readable."""
+        text = _IN_HEX.sub(lambda found: spelled(decoded(found[0])), text)
+        return _RAW_ADDRESS.sub(self._raw_address, text)
+
+    def _raw_address(self, found: re.Match[str]) -> str:
+        packed = notation.unescape(found[0][1:-1])
+        if len(packed) not in (4, 16):
+            return found[0]
+        stand_in = self.addresses.stand_in(ip_address(packed)).packed
+        return '"' + "".join(f"\\x{byte:02x}" for byte in stand_in) + '"'
