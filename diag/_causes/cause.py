@@ -96,3 +96,7 @@ def subject_of(
     if origin:
         return replace(subject, process=full_name(origin.daemon), pid=origin.lines.last.pid)
     return subject
+
+
+def fact_urgency(state: State, fact: Fact) -> Urgency:
+    return Urgency.NOW

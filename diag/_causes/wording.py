@@ -1,8 +1,12 @@
 """Phrases that summaries share."""
 
+import re
 from collections.abc import Iterable
 
+from diag._model.calls import Call
 from diag._model.diagnosis import Subject
+
+_C_LIBRARY = re.compile(r"(libc|libpthread|ld-linux|ld-musl)[.-]")
 
 
 def who(subject: Subject) -> str:
@@ -41,3 +45,18 @@ def series(items: Iterable[object], most: int = 4) -> str:
     if len(names) > most:
         names[most:] = [f"{len(names) - most:,} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def code_behind(call: Call) -> str | None:
+    """The function and library that made a call, looking past libc's wrapper."""
+    for frame in call.stack:
+        library = frame.library.rpartition("/")[2]
+        if not _C_LIBRARY.match(library):
+            return f"{frame.function} in {library}" if frame.function else f"{library}+{frame.offset:#x}"
+    return None
+
+
+def made_by(call: Call, what: str) -> list[str]:
+    """A sentence that names the code behind a call, if there is a stack."""
+    code = code_behind(call)
+    return [f"{what} comes from {code}."] if code else []

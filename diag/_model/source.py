@@ -28,6 +28,7 @@ class Source:
     lines: int = 0  # not counting blank ones
     unread: int = 0  # lines that were not understood
     skipped: str | None = None  # why it is not evidence
+    utc_offset: int = field(default_factory=lambda: time.localtime().tm_gmtoff)  # where it was read
 
     def __post_init__(self) -> None:
         self.trace = self.trace or self.name
@@ -65,5 +66,5 @@ def seconds_between(earlier: Quotable, later: Quotable) -> float | None:
 
 def _time_of_day(moment: float, source: Source) -> float:
     if source.clock is Clock.EPOCH:
-        moment += time.localtime().tm_gmtoff
+        moment += source.utc_offset
     return moment % DAY

@@ -22,6 +22,7 @@ WINDOW = 2048  # consecutive calls that window handlers see at once
 # With time stamps but no durations, the next call tells how long one of these took. For other
 # calls the time may have gone into computing, or into calls that were filtered out.
 _TIMED_BY_THE_NEXT = MULTIPLEXERS | SLEEPS | SYNCS | {"flock"}
+_RUN_THEIR_TIME = MULTIPLEXERS | SLEEPS  # when they return 0
 
 R = TypeVar("R")
 T = TypeVar("T", bound="Tracker")
@@ -165,7 +166,7 @@ class State:
             if apart >= SLOW and apart != 1:  # with whole seconds, one tick means nothing
                 previous.duration = apart
                 self._waited(previous, task)
-        if call.result == 0 and call.name in MULTIPLEXERS and (call.timeout or 0) >= SLOW:
+        if call.result == 0 and call.name in _RUN_THEIR_TIME and (call.timeout or 0) >= SLOW:
             call.duration = call.timeout
             self._waited(call, task)
 

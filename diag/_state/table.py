@@ -29,6 +29,7 @@ class Descriptor:
     listed: DescriptorRow | None = None  # from a live listing
     close_on_exec: bool = False
     _file: OpenFile | None = None
+    examined: bool = False  # for being a log
 
     @property
     def known(self) -> OpenFile:
@@ -84,6 +85,7 @@ def _protocol(arguments: str) -> str | None:
 class Closure:
     descriptor: Descriptor
     call: Call
+    earlier: Call | None = None  # the close of this number before
 
 
 @dataclass(slots=True, eq=False)

@@ -9,6 +9,7 @@ from diag._model.source import Source
 from diag._state.table import Table
 from diag._state.tally import Bounded
 
+EXCERPT = 100  # calls
 TRAIL = 40  # calls that a trail takes
 MOST_TASKS = 20_000  # a trace made with -qq never says that a task has gone
 
@@ -80,6 +81,11 @@ class Trace:
         if not self.first or not self.last or self.first.time is None or self.last.time is None:
             return None
         return max(0.0, self.last.time + (self.last.duration or 0) - self.first.time)
+
+    @property
+    def is_excerpt(self) -> bool:
+        """So short that someone chose these lines: what fills them was probably going on."""
+        return not self.source.live and self.calls < EXCERPT
 
     @property
     def processes(self) -> list[Process]:

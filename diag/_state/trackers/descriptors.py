@@ -44,7 +44,7 @@ class Descriptors(Tracker):
         state.on_success(("bind", "getsockname"), self._named)
         state.on_success(("connect", "getpeername"), self._connected)
         state.on_failure(("EINPROGRESS",), self._connected)
-        state.on_success(("listen",), self._listening)
+        state.on_success(("listen", *ACCEPTS), self._listening)
         state.on_record(DescriptorListing, self._listed)
         state.on_record(Gap, self._gap)
 
@@ -76,7 +76,8 @@ class Descriptors(Tracker):
         if table.displaced and self._closed_the_displaced(call, table):
             return
         descriptor = table.open.pop(fd, None) or Descriptor(fd, None, call)
-        closure = table.closed[fd] = Closure(descriptor, call)
+        earlier = table.closed.get(fd)
+        closure = table.closed[fd] = Closure(descriptor, call, earlier.call if earlier else None)
         if descriptor.role == LOG or (descriptor.opened is None and _is_log(descriptor)):
             table.closed_logs[fd] = closure
 

@@ -25,6 +25,7 @@ class Failure:
     descriptor: Descriptor | None
     before: Call | None  # the thread's call before the first failure
     after: list[Call] = field(default_factory=list)  # its next calls after the last one
+    on_this_descriptor: int = 1  # the last so many were on one descriptor, not a reused number
 
 
 def descriptor_of(call: Call, task: Task) -> Descriptor | None:
@@ -60,6 +61,8 @@ class Failures(Tracker):
         key = (task.process, call.name, target)
         if failure := failures.get(key):
             failure.calls.add(call)
+            same = failure.descriptor is descriptor or task.process.table.closed.get(call.fd) is None
+            failure.on_this_descriptor = failure.on_this_descriptor + 1 if same else 1
             failure.task, failure.descriptor = task, descriptor
         else:
             failure = failures[key] = Failure(task, Tally(call, call), descriptor, task.last)

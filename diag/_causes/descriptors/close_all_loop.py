@@ -1,0 +1,40 @@
+from collections.abc import Iterator
+
+from diag._causes.cause import CONFIRMED, Cause, Fault, Quote, subject_of
+from diag._causes.wording import made_by, who
+from diag._state.state import State
+from diag._state.trackers.bad_descriptors import BadDescriptors
+
+HUGE = 70_000  # a sweep to 65,536 is over in a few hundredths of a second
+
+
+def detect(state: State) -> Iterator[Fault]:
+    for sweep in state[BadDescriptors].sweeps.values():
+        calls = sweep.calls
+        highest = max(calls.first.fd, calls.last.fd)
+        if calls.count < 3 or highest < HUGE:
+            continue
+        subject = subject_of(state, sweep.task.process)
+        yield Fault(
+            about="sweep",
+            summary=f"{who(subject)} calls {calls.last.name} on every possible descriptor, one at "
+            f"a time, as far as {highest:,} at least: its open-file limit is huge.",
+            confidence=CONFIRMED,
+            evidence=[Quote(calls.first), Quote(calls.last, f"{calls.count:,} in a row")],
+            subject=subject,
+            details=made_by(calls.last, "The loop"),
+        )
+
+
+CAUSE = Cause(
+    id="close-all-loop",
+    title="Closing every number up to a huge open-file limit",
+    explanation="Before it starts a program, the process closes every descriptor number up to its "
+    "limit. With a limit of millions or of a billion, as containers and LimitNOFILE=infinity give, "
+    "that takes seconds to minutes of CPU each time.",
+    lookalike="The same sweep to a few thousand, which is over at once.",
+    confirm=("grep 'open files' /proc/{pid}/limits",),
+    fix=("Lower the limit (LimitNOFILE=65536, or --ulimit nofile=65536) and restart the daemon.",),
+    detect=detect,
+    rank=30,
+)

@@ -1,0 +1,72 @@
+import re
+from collections.abc import Iterator
+
+from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Urgency, subject_of
+from diag._causes.wording import who
+from diag._model.calls import WRITES
+from diag._model.diagnosis import Subject
+from diag._model.files import OpenFile
+from diag._state.identity import full_name
+from diag._state.state import State
+from diag._state.table import LOG, is_log_path
+from diag._state.trackers.listings import Listings
+
+# Names that programs give to files which they unlink on purpose.
+_DELIBERATE = re.compile(
+    r"^/(memfd:|dev/|SYSV|\[aio\])|/(#\d+|\.?(te?mp|ib|etilqs_)\w{6,}|\d+)$|[._-]te?mp(/|$)|/cache/"
+)
+_STATE = re.compile(r"^/var/(spool|lib)/|[./_]state\b|\.(db|journal)$")
+
+
+def detect(state: State) -> Iterator[Fault]:
+    for trace in state.traces.values():
+        for process in trace.processes:
+            for held in process.table.open.values():
+                write, file = held.last, held.file if held.last else None
+                if write and file and write.name in WRITES and _matters(file, held.role == LOG):
+                    subject = subject_of(state, process, fd=held.fd, path=file.path)
+                    yield _fault(subject, Quote(write, "it succeeds"), written=True)
+    for listing in (listings[-1] for listings in state[Listings].by_pid.values()):
+        for row in listing.rows:
+            if row.file.mode != "r" and _matters(row.file, takes_log_lines=False):
+                name, path = full_name(listing.command), row.file.path
+                subject = Subject(process=name, pid=listing.pid, fd=row.fd, path=path)
+                yield _fault(subject, Quote(row, "deleted, still open"), written=False)
+
+
+def _matters(file: OpenFile, takes_log_lines: bool) -> bool:
+    if not file.deleted or not file.path:
+        return False
+    if is_log_path(file.path):
+        return not file.path.startswith("/memfd:") and "/#" not in file.path
+    return not _DELIBERATE.search(file.path) and (takes_log_lines or bool(_STATE.search(file.path)))
+
+
+def _fault(subject: Subject, quote: Quote, *, written: bool) -> Fault:
+    return Fault(
+        about=subject.path or "",
+        summary=f"{who(subject)} {'writes' if written else 'still has its output going'} to "
+        f"{subject.path} (fd {subject.fd}), which has been deleted. Nobody will see it, and the "
+        "space is not freed.",
+        confidence=CONFIRMED if written or is_log_path(subject.path) else LIKELY,
+        evidence=[quote],
+        subject=subject,
+        urgency=Urgency.LATENT,
+    )
+
+
+CAUSE = Cause(
+    id="deleted-file-held",
+    title="Output goes to a log or state file that was deleted",
+    explanation="The file was removed or replaced while the process had it open. Writes succeed, "
+    "but reach no name on disk, and the blocks stay in use until the process lets go.",
+    lookalike="Temporary files that are unlinked on purpose, memfd, and upgraded libraries.",
+    confirm=("ls -l /proc/{pid}/fd/{fd}",),
+    fix=(
+        "Save what it holds first: cp /proc/{pid}/fd/{fd} recovered",
+        "Make the daemon reopen the file (its reload signal, or a restart), and have log rotation "
+        "do the same.",
+    ),
+    detect=detect,
+    rank=45,
+)

@@ -1,0 +1,181 @@
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, Urgency, subject_of
+from diag._causes.wording import duration, made_by, who
+from diag._model.calls import ACCEPTS, READS, Call
+from diag._model.diagnosis import Subject
+from diag._model.files import OpenFile
+from diag._model.snapshots import DescriptorListing, DescriptorRow, Limit, Row, SocketRow
+from diag._model.source import seconds_between
+from diag._state.identity import full_name
+from diag._state.state import State
+from diag._state.table import Descriptor
+from diag._state.tasks import Process
+from diag._state.trackers.failures import Failures
+from diag._state.trackers.listings import Listings
+
+PILE = 20
+HUGE_PILE = 200  # of what a healthy program may also hold many of
+FEW, HIGH_NUMBER = 3, 100  # an excerpt shows a few of them, with numbers that imply the rest
+UNCONNECTED = "sockets with no connection"
+HALF_CLOSED = "connections that the peer has closed (CLOSE_WAIT)"
+
+
+def detect(state: State) -> Iterator[Fault]:
+    for trace in state.traces.values():
+        for process in trace.processes:
+            if len(process.table.open) >= FEW:
+                yield from _traced(state, process)
+    for listings in state[Listings].by_pid.values():
+        yield from _listed(state, listings)
+    yield from _half_closed(state)
+
+
+def _origin(file: OpenFile) -> str | None:
+    """What a pile of these is called; None for what a busy server rightly holds many of."""
+    if file.kind != "socket":
+        return None if file.kind == "unknown" else f"descriptors on {file.path or 'pipes'}"
+    return {"DEAD": UNCONNECTED, "CLOSE_WAIT": HALF_CLOSED}.get(file.state or "")
+
+
+def _traced_origin(descriptor: Descriptor, opened: Call) -> str | None:
+    file, last = descriptor.file, descriptor.last
+    if file.kind != "socket":
+        return _origin(file)
+    if last and last.name in READS and last.result == 0:
+        return HALF_CLOSED
+    if opened.name in ACCEPTS or file.state == "LISTEN":
+        return None
+    return f"connections to {file.peer}" if file.peer else UNCONNECTED
+
+
+def _traced(state: State, process: Process) -> Iterator[Fault]:
+    piles: dict[str | None, list[Call]] = defaultdict(list)
+    for descriptor in process.table.open.values():
+        opened = descriptor.opened
+        if opened and not (process.born and opened.line < process.born.line):
+            piles[_traced_origin(descriptor, opened)].append(opened)
+    refusals = [f.calls.first for f in state[Failures].of("EMFILE") if f.task.process is process]
+    for origin, opens in piles.items():
+        opens.sort(key=lambda call: call.line)
+        if origin and _piles_up(process, origin, opens, refused=bool(refusals)):
+            subject, highest = subject_of(state, process), max(process.table.open)
+            rate = _rate(len(opens) - 1, seconds_between(opens[0], opens[-1]))
+            evidence = [Quote(opens[0], "never closed"), Quote(opens[-1], "nor is this one")]
+            fault = _fault(state, subject, origin, len(opens), highest, rate, evidence)
+            fault.details = made_by(next((c for c in opens if c.stack), opens[0]), "The open")
+            yield fault
+
+
+def _piles_up(process: Process, origin: str, opens: list[Call], *, refused: bool) -> bool:
+    """A pool is filled once; a leak is still growing when the trace ends, or hits the limit."""
+    trace = process.trace
+    if trace.is_excerpt and len(opens) > FEW and (opens[0].result or 0) >= HIGH_NUMBER:
+        return True
+    if len(opens) < PILE or not trace.first or not trace.last:
+        return False
+    if refused or origin == HALF_CLOSED:
+        return True
+    times = [call.time or call.line for call in (trace.first, *opens, trace.last)]
+    fifths = {int(5 * (time - times[0]) / (times[-1] - times[0] or 1)) for time in times[1:-1]}
+    return {2, 3, 4} <= fifths and (trace.seconds is None or trace.seconds >= 1)
+
+
+def _piles(listing: DescriptorListing) -> dict[str | None, list[DescriptorRow]]:
+    piles = defaultdict(list)
+    for row in listing.rows:
+        piles[_origin(row.file)].append(row)
+    return piles
+
+
+def _listed(state: State, listings: list[DescriptorListing]) -> Iterator[Fault]:
+    later = listings[-1] if listings[-1].source.live else max(listings, key=lambda x: len(x.rows))
+    earlier = min(listings, key=lambda listing: len(listing.rows))
+    earlier = listings[0] if later.source.live else earlier
+    comparable = earlier is not later and earlier.complete
+    before = _piles(earlier)
+    subject = Subject(process=full_name(later.command), pid=later.pid)
+    for origin, rows in _piles(later).items():
+        growth = len(rows) - len(before[origin]) if comparable else 0
+        useless = origin in (UNCONNECTED, HALF_CLOSED)
+        excerpt = not later.complete and len(rows) >= FEW and rows[0].fd >= HIGH_NUMBER
+        enough = PILE if useless else math.inf if comparable else HUGE_PILE
+        grows = growth >= PILE and (not later.source.live or _grew_steadily(listings, origin))
+        if origin and (grows or excerpt or len(rows) >= enough):
+            seconds = (later.time or 0) - (earlier.time or later.time or 0)
+            evidence = [Quote(rows[0], "the first"), Quote(rows[-1], "the last")]
+            highest = max(row.fd for row in later.rows)
+            fault = _fault(state, subject, origin, len(rows), highest, _rate(growth, seconds), evidence)
+            if not grows:
+                fault.confidence = LIKELY
+                fault.details = ["A second listing, some minutes later, would show the growth."]
+            yield fault
+
+
+def _grew_steadily(listings: list[DescriptorListing], origin: str | None) -> bool:
+    sizes = [len(_piles(listing)[origin]) for listing in listings]
+    return sizes == sorted(sizes) and sizes[-1] > sizes[-2]
+
+
+def _half_closed(state: State) -> Iterator[Fault]:
+    """From ss, which shows sockets that a process has not yet accepted with no owner."""
+    piles: dict[tuple[int, str | None], list[Row]] = defaultdict(list)
+    for row in state[Listings].rows(SocketRow):
+        if row.file.state == "CLOSE_WAIT" and row.pid and not row.source.live:
+            piles[row.pid, row.process].append(row)
+    for (pid, name), rows in piles.items():
+        if len(rows) >= PILE:
+            subject = Subject(process=full_name(name), pid=pid)
+            fault = _fault(state, subject, HALF_CLOSED, len(rows), 0, None, [Quote(rows[0])])
+            fault.confidence = LIKELY
+            yield fault
+
+
+def _rate(growth: int, seconds: float | None) -> float | None:
+    return growth / seconds if seconds and seconds > 0 and growth > 0 else None
+
+
+def _fault(
+    state: State,
+    subject: Subject,
+    origin: str,
+    count: int,
+    highest: int,
+    rate: float | None,
+    evidence: list[Quote],
+) -> Fault:
+    summary = f"{who(subject)} leaks {origin}: at least {count:,} are open"
+    limits = [row for row in state[Listings].rows(Limit) if row.name == "open files"]
+    limit = next((row.soft for row in limits if row.pid in (subject.pid, None)), None)
+    if rate:
+        summary += f", and {rate * 60:,.0f} more each minute"
+        if limit and limit > highest + 1:
+            summary += f". That reaches the limit of {limit:,} in {duration((limit - highest) / rate)}"
+    return Fault(
+        about=re.sub(r"^descriptors on | \(.*", "", origin).replace(" ", "-"),
+        summary=f"{summary}.",
+        confidence=CONFIRMED,
+        evidence=evidence,
+        subject=subject,
+        urgency=Urgency.LATENT,
+    )
+
+
+CAUSE = Cause(
+    id="fd-leak",
+    title="Descriptors of one origin pile up",
+    explanation="The process opens files, pipes or sockets and never closes them, usually on an "
+    "error path or after the peer has hung up (CLOSE_WAIT). It fails when it reaches its limit.",
+    lookalike="A busy server's live connections, and a pool that is filled once.",
+    confirm=("ls /proc/{pid}/fd | wc -l; sleep 60; ls /proc/{pid}/fd | wc -l",),
+    fix=(
+        "Restart the daemon before it reaches the limit; a higher limit only buys time.",
+        "Fix or upgrade the code that opens them, so that it closes them on every path.",
+    ),
+    detect=detect,
+    symptom_of={"deadlock": Tie.PROCESS},
+    rank=35,
+)

@@ -1,0 +1,53 @@
+from collections.abc import Iterator
+
+from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, subject_of
+from diag._causes.wording import who
+from diag._state.state import State
+from diag._state.trackers.bad_descriptors import FD_SETSIZE, BadDescriptors
+from diag._state.trackers.facts import Facts
+
+
+def detect(state: State) -> Iterator[Fault]:
+    for process, signs in state[BadDescriptors].high_selects.items():
+        highest = signs.select.fd - 1 if signs.select else signs.highest.fd if signs.highest else 0
+        explicit = bool(signs.complaint and "FD_SETSIZE" in signs.complaint.args)
+        if not explicit and (highest < FD_SETSIZE or not (signs.signal or signs.complaint)):
+            continue
+        opened = signs.highest.opened if signs.highest and not signs.select else None
+        quoted = {opened: "too high", signs.select: "too many", signs.complaint: "", signs.signal: ""}
+        subject = subject_of(state, process, fd=highest if highest >= FD_SETSIZE else None)
+        yield Fault(
+            about="select",
+            summary=f"{who(subject)} uses select with {f'fd {highest}' if subject.fd else 'an fd'}"
+            f", which an fd_set of {FD_SETSIZE} cannot hold, and "
+            f"{f'gets {signs.signal.name}' if signs.signal else 'fails'}.",
+            confidence=CONFIRMED if signs.complaint and signs.signal else LIKELY,
+            evidence=[Quote(record, remark) for record, remark in quoted.items() if record],
+            subject=subject,
+        )
+    for fact in state[Facts].of("fd-set-overflow"):
+        if "FD_SETSIZE" in fact.lines.first.message:  # any overflow gives the older wording
+            subject = subject_of(state, fact)
+            yield Fault(
+                about="select",
+                summary=f"{who(subject)} put a descriptor of {FD_SETSIZE} or more in an fd_set.",
+                confidence=LIKELY,
+                evidence=[Quote(fact.lines.first)],
+                subject=subject,
+            )
+
+
+CAUSE = Cause(
+    id="fd-setsize-overflow",
+    title="select is used with a descriptor of 1024 or more",
+    explanation="An fd_set holds 1024 descriptors. Setting a higher one overwrites the memory "
+    "after it, or makes glibc abort the process with 'buffer overflow detected'.",
+    lookalike="select(1024, ...) as a fixed size, and programs that allocate larger sets.",
+    confirm=("grep 'open files' /proc/{pid}/limits",),
+    fix=(
+        "Keep the daemon's soft open-file limit at 1024 (LimitNOFILE=1024:524288).",
+        "Upgrade to a version that uses poll, and find why it holds so many descriptors.",
+    ),
+    detect=detect,
+    rank=15,
+)

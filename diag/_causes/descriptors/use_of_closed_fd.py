@@ -1,0 +1,68 @@
+from collections.abc import Iterator
+
+from diag._causes.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote, Tie, subject_of
+from diag._causes.wording import made_by, pace, times, who
+from diag._model.calls import WRITES
+from diag._model.diagnosis import Confidence
+from diag._state.state import State
+from diag._state.trackers.bad_descriptors import USES, BadDescriptors, Misuse
+
+STANDARD = {0: " (standard input)", 1: " (standard output)", 2: " (standard error)"}
+
+
+def detect(state: State) -> Iterator[Fault]:
+    for misuse in state[BadDescriptors].closed.values():
+        if not (confidence := _confidence(misuse)):
+            continue
+        calls, closure = misuse.calls, misuse.closure
+        file = closure.descriptor.file if closure else None
+        fd = misuse.fd if misuse.fd >= 0 else None
+        subject = subject_of(state, misuse.task.process, fd=fd, path=file.path if file else None)
+        target = "a descriptor" if fd is None else f"fd {fd}{STANDARD.get(fd, '')}"
+        was = f" It was {file}." if file and file.kind != "unknown" else ""
+        yield Fault(
+            about=f"fd{fd}" if fd is not None else "select",
+            summary=f"{who(subject)} calls {calls.first.name} on {target}, which is closed"
+            f"{pace(calls.rate)}.{was}",
+            confidence=confidence,
+            evidence=[
+                *([Quote(closure.call, "closed here")] if closure else []),
+                Quote(calls.first, times(calls.count)),
+            ],
+            subject=subject,
+            details=made_by(closure.call, "The close") if closure else [],
+        )
+
+
+def _confidence(misuse: Misuse) -> Confidence | None:
+    call, count, trace = misuse.calls.first, misuse.calls.count, misuse.task.process.trace
+    if misuse.held and (misuse.held.opened or misuse.held.listed) and call.error:
+        return None  # open, but not for this
+    if call.name not in USES:
+        return POSSIBLE if trace.is_excerpt and misuse.closure and count < 50 else None
+    if count >= 3 or (count == 2 and (misuse.closure or trace.is_excerpt)):
+        return CONFIRMED if misuse.closure or count >= 3 else LIKELY
+    # One EBADF is how many programs wake a thread at shutdown.
+    if trace.is_excerpt or (misuse.closure and call.name in WRITES):
+        return LIKELY if misuse.closure else POSSIBLE
+    return None
+
+
+CAUSE = Cause(
+    id="use-of-closed-fd",
+    title="I/O or polling on a closed descriptor",
+    explanation="The process reads, writes or polls a number that is closed, and gets EBADF or "
+    "POLLNVAL. The data is lost, and once the number is reused it will reach the wrong object.",
+    lookalike="A sweep over all numbers before exec, and probes that ask whether one is open.",
+    confirm=("ls -l /proc/{pid}/fd/{fd}",),
+    fix=(
+        "Restart the daemon, with descriptors 0, 1 and 2 open (on /dev/null if need be).",
+        "In the code, give each descriptor one owner, who forgets the number on closing it.",
+    ),
+    detect=detect,
+    symptom_of={
+        "fd-reuse-after-close": Tie.DESCRIPTOR,
+        "fd-setsize-overflow": Tie.PROCESS,
+    },
+    rank=30,
+)

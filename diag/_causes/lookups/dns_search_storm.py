@@ -1,0 +1,50 @@
+from collections.abc import Iterator
+
+from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, Urgency, subject_of
+from diag._causes.lookups.settings import resolver_settings
+from diag._causes.wording import who
+from diag._state.state import State
+from diag._state.trackers.lookups import Lookups
+
+MANY_SUFFIXES = 3
+NO_SUCH_NAME = 3
+
+
+def detect(state: State) -> Iterator[Fault]:
+    for (process, _), name in state[Lookups].names.items():
+        suffixes, misses = len(name.missed), name.misses
+        if not misses or name.code != NO_SUCH_NAME or name.is_reverse or suffixes < MANY_SUFFIXES:
+            continue
+        repeated = misses.count > 2 * suffixes  # one walk asks for two address families
+        if not repeated and not (process.trace.is_excerpt and name.answers):
+            continue
+        subject = subject_of(state, process)
+        tries = list(name.missed.items())[:3]
+        yield Fault(
+            about="search-list",
+            summary=f"{who(subject)} walks the DNS search list for each lookup of "
+            f"{name.name.split('.')[0]}: {suffixes} names miss every time, {misses.count:,} "
+            "replies in all.",
+            confidence=CONFIRMED if repeated else LIKELY,
+            evidence=[
+                *(Quote(call, f"no {spelling}") for (spelling, _), call in tries),
+                *resolver_settings(state, "search"),
+                *resolver_settings(state, "options", "ndots"),
+            ],
+            subject=subject,
+            urgency=Urgency.LATENT,
+        )
+
+
+CAUSE = Cause(
+    id="dns-search-storm",
+    title="Every lookup walks the DNS search list",
+    explanation="A name with fewer dots than ndots is tried with each search suffix first. Each "
+    "lookup then costs several round trips, and the name servers take the load.",
+    lookalike="One or two misses before the answer.",
+    confirm=("grep -E 'search|ndots' /etc/resolv.conf",),
+    fix=("Use full names with a trailing dot, lower ndots, or shorten the search list.",),
+    detect=detect,
+    symptom_of={"name-not-resolved": Tie.THREAD},
+    rank=55,
+)

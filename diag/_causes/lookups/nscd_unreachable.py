@@ -1,0 +1,47 @@
+from collections.abc import Iterator
+
+from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, Urgency, subject_of
+from diag._causes.lookups.resolver_loop import looping
+from diag._causes.wording import times, who
+from diag._state.state import State
+from diag._state.trackers.lookups import Lookups
+
+
+def detect(state: State) -> Iterator[Fault]:
+    resolvers = state[Lookups].resolvers
+    loops = looping(state) if any(each.nscd_failures for each in resolvers.values()) else {}
+    for process, resolver in resolvers.items():
+        failures, refused = resolver.nscd_failures, resolver.nscd_refused
+        recovered = resolver.nscd_requests and failures
+        if not failures or not (refused or process in loops):
+            continue
+        if recovered and resolver.nscd_requests and resolver.nscd_requests.last.line > failures.last.line:
+            continue
+        call = refused or failures.first
+        subject = subject_of(state, process, endpoint=call.address)
+        yield Fault(
+            about="nscd",
+            summary=f"nscd's socket {call.address} is there but takes no connection "
+            f"({call.error}), so {subject.process or 'the process'} gets no cached answers."
+            if refused
+            else f"{who(subject)} finds no nscd to cache the lookups; starting one will not stop "
+            "the loop.",
+            confidence=LIKELY if refused else CONFIRMED,
+            evidence=[Quote(call, f"failed {times(failures.count)}")],
+            subject=subject,
+            urgency=Urgency.LATENT if refused else Urgency.NOW,
+        )
+
+
+CAUSE = Cause(
+    id="nscd-unreachable",
+    title="nscd cannot be reached, and it matters",
+    explanation="glibc asks nscd before it looks a name up itself. That fails here while lookups "
+    "run in a loop, or nscd has left a socket that refuses, so every lookup is done in full.",
+    lookalike="glibc's routine probe, two ENOENT results, on a host that runs no nscd.",
+    confirm=("systemctl status nscd; ls -l /var/run/nscd",),
+    fix=("Restart nscd if this host is meant to run it; if not, remove its stale socket.",),
+    detect=detect,
+    symptom_of={"resolver-loop": Tie.THREAD | Tie.PROCESS},
+    rank=70,
+)

@@ -1,0 +1,47 @@
+from collections.abc import Iterator
+
+from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, subject_of
+from diag._causes.wording import made_by, pace, times, who
+from diag._state.state import State
+from diag._state.trackers.failures import Failures
+from diag._state.trackers.listings import Listings
+
+INSISTENT = 10  # a program may write a few more pieces of a reply before it looks at errors
+
+
+def detect(state: State) -> Iterator[Fault]:
+    for failure in state[Failures].of("EPIPE"):
+        calls, held, process = failure.calls, failure.descriptor, failure.task.process
+        closes = any(call.name == "close" and call.fd == calls.last.fd for call in failure.after)
+        enough = 2 if process.trace.is_excerpt else INSISTENT
+        if not held or failure.on_this_descriptor < enough or closes:
+            continue
+        file = state[Listings].file(process, held)
+        subject = subject_of(state, process, fd=held.fd, endpoint=file.peer)
+        yield Fault(
+            about=f"fd{held.fd}",
+            summary=f"{who(subject)} keeps writing to fd {held.fd}"
+            f"{f' ({file})' if file.kind != 'unknown' else ''} although its reader has gone"
+            f"{pace(calls.rate)}.",
+            confidence=CONFIRMED if calls.count >= INSISTENT else LIKELY,
+            evidence=[Quote(calls.first), Quote(calls.last, f"failed {times(calls.count)}")],
+            subject=subject,
+            details=made_by(calls.first, "The write"),
+        )
+
+
+CAUSE = Cause(
+    id="broken-pipe-retry",
+    title="Writing again and again after EPIPE",
+    explanation="The other end of a pipe or connection has closed. That is final, but the process "
+    "keeps the descriptor and writes again, losing the data and often a core.",
+    lookalike="One EPIPE followed by a close.",
+    confirm=("ls -l /proc/{pid}/fd/{fd}",),
+    fix=(
+        "Bring the reader back and restart the daemon, so that it opens a new connection.",
+        "Upgrade it or report the bug: it must close the descriptor on EPIPE.",
+    ),
+    detect=detect,
+    symptom_of={"fd-reuse-after-close": Tie.DESCRIPTOR},
+    rank=38,
+)

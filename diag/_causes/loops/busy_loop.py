@@ -1,0 +1,83 @@
+from collections.abc import Iterator
+
+from diag._causes.cause import ANY_CAUSE, LIKELY, POSSIBLE, Cause, Fault, Quote, Tie
+from diag._causes.loops.spins import spin_fault
+from diag._causes.wording import series
+from diag._model.calls import FCNTLS, MULTIPLEXERS, OPENS, READS, STATS, WRITES, Call
+from diag._state.cycles import find_cycle
+from diag._state.state import State
+from diag._state.trackers.loops import Loops
+from diag._state.trackers.totals import Totals
+
+# What a thread does while it waits for something to change.
+CHECKS = (
+    OPENS
+    | READS
+    | STATS
+    | FCNTLS
+    | MULTIPLEXERS
+    | {"access", "faccessat", "faccessat2", "readlink", "fstat", "fstat64", "lseek", "close"}
+    | {"kill", "wait4", "waitid", "sched_yield", "socket", "getsockopt", "getppid", "nanosleep"}
+    | {"clock_nanosleep"}
+)
+# These go with computing as well, so they neither make a busy loop nor rule one out.
+INCIDENTAL = (
+    {"mmap", "mmap2", "munmap", "brk", "getpid", "gettid", "getuid", "geteuid", "setsockopt"}
+    | {"time", "gettimeofday", "clock_gettime", "rt_sigprocmask", "rt_sigaction", "alarm"}
+)
+
+
+def detect(state: State) -> Iterator[Fault]:
+    for spin in state[Loops].spins:
+        cycle = find_cycle(list(spin.sample))
+        turns = len(spin.sample) // len(cycle) if cycle else 0
+        if turns < 4 or not _achieves_nothing(cycle) or (spin.ended and not _fails(cycle)):
+            continue
+        if not _fails(cycle) and (not spin.is_long or _writes_anything(state)):
+            continue  # it may be computing, and its output went unseen
+        paths = [call.path for call in cycle if call.path]
+        fault = spin_fault(
+            state,
+            spin,
+            about="+".join(sorted({call.name for call in cycle})),
+            does=f"repeats {series(call.name for call in cycle)}"
+            f"{f' on {series(paths)}' if paths else ''} with no wait and no progress",
+            turns=cycle[:1] * turns,
+            evidence=[Quote(call) for call in cycle[:8]],
+        )
+        fault.confidence = LIKELY if spin.is_long else POSSIBLE
+        fault.details.append("This is what the thread does; why it does so is not known.")
+        yield fault
+
+
+def _fails(cycle: list[Call]) -> bool:
+    return any(call.error for call in cycle)
+
+
+def _achieves_nothing(cycle: list[Call]) -> bool:
+    names = {call.name for call in cycle if not call.error}
+    reads_on = any(call.name in READS and call.result and not call.error for call in cycle)
+    if reads_on and not names & OPENS:
+        return False
+    return names <= CHECKS | INCIDENTAL and (_fails(cycle) or bool(names & CHECKS))
+
+
+def _writes_anything(state: State) -> bool:
+    return not WRITES.isdisjoint(state[Totals].counts())
+
+
+CAUSE = Cause(
+    id="busy-loop",
+    title="A cycle repeats with no wait and no progress",
+    explanation="A thread checks the same thing again and again without sleeping. diag gives this "
+    "name only to a loop that no other cause explains, and prints the cycle.",
+    lookalike="Real work, which moves data or touches new files in each turn.",
+    confirm=("top -H -b -n 1 -p {pid}",),
+    fix=(
+        "Provide what the cycle checks for, if it shows that; otherwise restart the daemon.",
+        "Report the cycle to its authors: the loop needs a wait or a back-off.",
+    ),
+    detect=detect,
+    symptom_of={ANY_CAUSE: Tie.THREAD},
+    rank=90,
+)

@@ -1,0 +1,43 @@
+from collections import Counter
+from collections.abc import Iterator
+
+from diag._causes.cause import Cause, Fault, Quote
+from diag._causes.loops.spins import describe_fd, spin_fault
+from diag._model.calls import READS
+from diag._state.state import State
+from diag._state.trackers.loops import Loops
+
+
+def detect(state: State) -> Iterator[Fault]:
+    for spin in state[Loops].spins:
+        closed = {call.fd for call in spin.sample if call.name == "close"}
+        ends = [c for c in spin.sample if c.name in READS and c.result == 0 and c.fd not in closed]
+        for fd, count in Counter(call.fd for call in ends).most_common(1):
+            turns = [call for call in ends if call.fd == fd]
+            if count >= 2 and count * 20 >= len(spin.sample):
+                yield spin_fault(
+                    state,
+                    spin,
+                    about=f"fd{fd}",
+                    does=f"reads end of file from {describe_fd(state, spin, fd)} again and again "
+                    "without waiting",
+                    turns=turns,
+                    evidence=[Quote(turns[0], "end of file"), Quote(turns[-1], "and again")],
+                    fd=fd,
+                )
+
+
+CAUSE = Cause(
+    id="eof-spin",
+    title="Reading end of file again and again",
+    explanation="A read returns 0 because the peer has gone or the input is /dev/null, and the "
+    "process reads again at once. Very often it is standard input under a service manager.",
+    lookalike="Following a file with sleeps, and one empty read followed by a close.",
+    confirm=("ls -l /proc/{pid}/fd/{fd}",),
+    fix=(
+        "Restart the daemon; if it is standard input, use its option for running unattended.",
+        "Upgrade it or report the bug: it must drop the descriptor at end of file.",
+    ),
+    detect=detect,
+    rank=35,
+)

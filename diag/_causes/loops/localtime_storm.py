@@ -1,0 +1,43 @@
+from collections.abc import Iterator
+
+from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, subject_of
+from diag._causes.wording import made_by, who
+from diag._state.state import State
+from diag._state.trackers.loops import Loops
+
+SHARE = 0.4  # of all calls
+PER_LINE = 5  # checks for each write or wait; a log line takes one or two
+
+
+def detect(state: State) -> Iterator[Fault]:
+    for trace, mix in state[Loops].mixes.items():
+        checks = mix.zone_checks
+        if not checks or checks.count < max(6, SHARE * mix.calls, PER_LINE * mix.waits_and_writes):
+            continue
+        if checks.rate is not None and checks.rate < 100:
+            continue
+        task = trace.tasks.get(checks.last.tid)
+        subject = subject_of(state, task.process if task else trace.root, path="/etc/localtime")
+        yield Fault(
+            about="localtime",
+            summary=f"{who(subject)} spends {checks.count / mix.calls:.0%} of its calls checking "
+            "/etc/localtime, as glibc does for each time conversion when TZ is unset.",
+            confidence=CONFIRMED if checks.count >= 100 else LIKELY,
+            evidence=[Quote(checks.first), Quote(checks.last, "and again")],
+            subject=subject,
+            details=made_by(checks.first, "The check"),
+        )
+
+
+CAUSE = Cause(
+    id="localtime-storm",
+    title="Checks of /etc/localtime dominate the process",
+    explanation="With TZ unset, glibc looks at /etc/localtime in every call of localtime or "
+    "mktime. A process that converts times in a hot loop spends most of its calls on that.",
+    lookalike="One check for each log line, which costs about a microsecond.",
+    confirm=("tr '\\0' '\\n' < /proc/{pid}/environ | grep ^TZ=",),
+    fix=("Set TZ=:/etc/localtime in the daemon's environment and restart it.",),
+    detect=detect,
+    symptom_of={"poll-spin": Tie.THREAD, "self-message-loop": Tie.THREAD},
+    rank=58,
+)

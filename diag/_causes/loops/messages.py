@@ -1,0 +1,105 @@
+"""Finds datagrams that go round in circles. Shared by the causes that are about them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from diag._model.files import Endpoint
+from diag._state.addresses import OwnAddresses, holder_of
+from diag._state.state import State
+from diag._state.tasks import Process
+from diag._state.trackers.datagrams import Datagrams, Flow
+from diag._state.trackers.facts import Fact, Facts
+from diag._state.trackers.listings import Listings
+
+MANY = 10
+WAKE_UP = 8  # bytes; no more than this is a token, not a message
+STORM = 20  # updates a second for one name; a real node sends one in minutes
+
+
+@dataclass(frozen=True)
+class Circuit:
+    """A process sends to `target`, and receives what may be the same messages."""
+
+    sent: Flow
+    received: Flow
+    target: Endpoint
+    proof: str | None  # why the two flows are known to join up; None if only suspected
+
+
+def _relentless(state: State) -> Iterator[tuple[Flow, Endpoint, list[Flow]]]:
+    """Each flow whose sends follow straight on receives, with what its process receives."""
+    datagrams = state[Datagrams]
+    for sent in datagrams.sent.values():
+        calls = sent.calls
+        enough = calls.count >= MANY or sent.process.trace.is_excerpt
+        if sent.peer and enough and sent.prompt * 2 >= calls.count and (calls.last.result or 0) > WAKE_UP:
+            flows = [flow for flow in datagrams.received.values() if flow.process is sent.process]
+            yield sent, sent.peer, [flow for flow in flows if flow.calls.count * 2 >= calls.count]
+
+
+def self_loops(state: State) -> Iterator[Circuit]:
+    listings = state[Listings]
+    for sent, target, inflows in _relentless(state):
+        own = OwnAddresses(state, sent.process)
+        sender = listings.file(sent.process, sent.descriptor).local
+        for received in inflows:
+            bound, origin = listings.file(sent.process, received.descriptor).local, received.peer
+            # Peers that all use one port, as NTP does, look alike unless the host is its own.
+            from_itself = sender and origin and origin.port == sender.port
+            if from_itself and origin and (origin.port != target.port or own.is_local(target)):
+                proof = f"{origin.port} is its own fd {sent.descriptor.fd}"
+            elif own.reaches(target, bound):
+                proof = f"fd {received.descriptor.fd} is bound to {bound}"
+            else:
+                continue
+            yield Circuit(sent, received, target, proof)
+            break
+
+
+def cycles(state: State) -> Iterator[Circuit]:
+    """Input comes from the host that it forwards to, and the same few messages recur."""
+    looping = {circuit.sent for circuit in self_loops(state)}
+    for sent, target, inflows in _relentless(state):
+        if sent in looping or sent.calls.count < MANY or len(sent.shapes) * 4 > sent.calls.count:
+            continue
+        sender = state[Listings].file(sent.process, sent.descriptor).local
+        for received in inflows:
+            origin = received.peer
+            if not origin or origin == target or received.descriptor is sent.descriptor:
+                continue  # request and reply
+            holders = holder_of(state, origin), holder_of(state, target)
+            pids = {holder.pid for holder in holders if holder}
+            if _is_mirrored(state, sent, sender, origin):
+                yield Circuit(sent, received, target, "the other trace forwards them back")
+            elif all(holders) and len(pids) == 1:
+                yield Circuit(sent, received, target, f"{holders[0]} holds both ports")
+            elif len(pids) < 2 and origin.host == target.host and sent.prompt > 0.9 * sent.calls.count:
+                yield Circuit(sent, received, target, None)
+
+
+def _is_mirrored(state: State, sent: Flow, sender: Endpoint | None, origin: Endpoint) -> bool:
+    """Another traced process receives from this one, and sends from where its input comes."""
+    for other, _, inflows in _relentless(state):
+        local = state[Listings].file(other.process, other.descriptor).local
+        sources = {flow.peer.port for flow in inflows if flow.peer}
+        if other.process is not sent.process and local and local.port == origin.port:
+            return bool(sender and sender.port in sources)
+    return False
+
+
+def runaway_turns(state: State, process: Process) -> int:
+    """How many messages the process was seen to send round a loop."""
+    circuits = (*self_loops(state), *cycles(state))
+    return sum(each.sent.calls.count for each in circuits if each.sent.process is process)
+
+
+def logged_storms(state: State) -> list[tuple[Fact, Fact]]:
+    """For each log that forwards and handles one name at a furious rate: those two facts."""
+    facts = state[Facts]
+    forwards = {fact.lines.last.source: fact for fact in facts.of("forwarding-to")}
+    storms = {
+        fact.lines.last.source: fact
+        for fact in facts.of("message-handled")
+        if fact.lines.count >= 50 and fact.lines.count >= STORM * (fact.lines.seconds or 0)
+    }
+    return [(forwards[source], storm) for source, storm in storms.items() if source in forwards]

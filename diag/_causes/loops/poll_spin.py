@@ -1,0 +1,84 @@
+from collections import Counter
+from collections.abc import Iterator
+
+from diag._causes.cause import POSSIBLE, Cause, Fault, Quote, Tie
+from diag._causes.loops.spins import describe_fd, spin_fault
+from diag._model.calls import EPOLLS, MULTIPLEXERS, Call
+from diag._state.state import State
+from diag._state.trackers.loops import Loops, Spin
+
+TROUBLE = {"NVAL": "is closed", "HUP": "has hung up", "RDHUP": "has hung up", "ERR": "is in error"}
+
+
+def detect(state: State) -> Iterator[Fault]:
+    for spin in state[Loops].spins:
+        waits = [call for call in spin.sample if call.name in MULTIPLEXERS]
+        ready = [call for call in waits if (call.result or 0) > 0]
+        if fault := _ignores(state, spin, ready) or _never_waits(state, spin, waits):
+            yield fault
+
+
+def _ignores(state: State, spin: Spin, waits: list[Call]) -> Fault | None:
+    reported = Counter(fd for wait in waits for fd in wait.ready)
+    if not reported:
+        return None
+    fd, turns = reported.most_common(1)[0]
+    last = next(wait for wait in reversed(waits) if fd in wait.ready)
+    trouble = next((words for event, words in TROUBLE.items() if event in last.ready[fd]), None)
+    if turns < (2 if trouble else 3) or turns * 2 < len(waits):
+        return None
+    is_fd = last.name not in EPOLLS or fd < 2**20  # epoll's tag may be half a pointer
+    what = describe_fd(state, spin, fd) if is_fd else "a descriptor"
+    return spin_fault(
+        state,
+        spin,
+        about=f"fd{fd}" if is_fd else "epoll",
+        does=f"spins: {last.name} returns at once because {what} {trouble or 'is ready'}, and "
+        "nothing is done about it",
+        turns=waits,
+        evidence=[Quote(waits[0]), Quote(last, "again, with no data moved")],
+        fd=fd if is_fd else None,
+    )
+
+
+def _never_waits(state: State, spin: Spin, waits: list[Call]) -> Fault | None:
+    """Healthy event loops mix these with real waits, so it takes clocks to tell."""
+    empty = [call for call in waits if call.result == 0]
+    if len(empty) < 10 or spin.calls.seconds is None or len(empty) * 10 < len(spin.sample):
+        return None
+    fault = spin_fault(
+        state,
+        spin,
+        about="zero-timeout",
+        does=f"spins: it calls {empty[0].name} with a zero time-out and finds nothing to do",
+        turns=empty,
+        evidence=[Quote(empty[0]), Quote(empty[-1], "never a real wait")],
+    )
+    if not spin.is_long:
+        fault.confidence = POSSIBLE
+    return fault
+
+
+CAUSE = Cause(
+    id="poll-spin",
+    title="A wait returns at once, for ever, with nothing done",
+    explanation="poll, select or epoll reports a hang-up or a ready descriptor that the event loop "
+    "never deals with, or is called with a zero time-out. The loop burns a core and moves no data.",
+    lookalike="A busy loop that moves data, and one hang-up followed by a close.",
+    confirm=("top -H -b -n 1 -p {pid}; ls -l /proc/{pid}/fd",),
+    fix=(
+        "Restart the daemon to end the spin.",
+        "Upgrade it or report the bug: the loop must serve or drop that descriptor, and block "
+        "when it has nothing to do.",
+    ),
+    detect=detect,
+    symptom_of={
+        **dict.fromkeys(
+            ("eof-spin", "broken-pipe-retry", "fd-limit", "use-of-closed-fd"),
+            Tie.THREAD,
+        ),
+        "fd-reuse-after-close": Tie.DESCRIPTOR,
+        "connection-cap": Tie.PROCESS,
+    },
+    rank=40,
+)

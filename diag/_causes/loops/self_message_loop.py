@@ -1,0 +1,83 @@
+from collections.abc import Iterator
+
+from diag._causes.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote, subject_of
+from diag._causes.loops.messages import cycles, logged_storms, self_loops
+from diag._causes.peers.stalls import stalls
+from diag._causes.wording import duration, pace, times, who
+from diag._state.addresses import OwnAddresses
+from diag._state.state import State
+
+
+def detect(state: State) -> Iterator[Fault]:
+    traced = [*_feeding_itself(state), *_waiting_on_itself(state)]
+    yield from traced
+    storms = logged_storms(state)
+    if len(storms) == 1 and not any(cycles(state)):
+        forwarding, storm = storms[0]
+        subject = subject_of(state, forwarding, host=forwarding.fields.get("host"))
+        yield Fault(
+            about=traced[0].about if traced else "log",
+            summary=f"{who(subject)} forwards to {subject.host} and handles the same message again "
+            f"and again{pace(storm.lines.rate)}: what it forwards comes back.",
+            confidence=POSSIBLE,
+            evidence=[
+                Quote(forwarding.lines.last, "it forwards"),
+                Quote(storm.lines.last, times(storm.lines.count)),
+            ],
+            subject=subject,
+            details=["A log cannot tell whether that host is this one, or forwards back to it."],
+        )
+
+
+def _feeding_itself(state: State) -> Iterator[Fault]:
+    for loop in self_loops(state):
+        sends, receives = loop.sent.calls, loop.received.calls
+        subject = subject_of(
+            state, loop.sent.process, fd=loop.received.descriptor.fd, endpoint=loop.target
+        )
+        yield Fault(
+            about=f"udp:{loop.target.port}",
+            summary=f"{who(subject)} sends to its own UDP port {loop.target.port} and receives "
+            f"every message back{pace(sends.rate)}.",
+            confidence=CONFIRMED if sends.count >= 3 else LIKELY,
+            evidence=[
+                Quote(sends.last, f"sent {times(sends.count)}"),
+                Quote(receives.last, loop.proof or ""),
+            ],
+            subject=subject,
+            values={"port": loop.target.port},
+        )
+
+
+def _waiting_on_itself(state: State) -> Iterator[Fault]:
+    for stall in stalls(state):
+        peer = stall.file.peer
+        fd = OwnAddresses(state, stall.process).listener(peer) if peer and peer.port else None
+        if peer and fd is not None and stall.is_outgoing:
+            subject = subject_of(state, stall.process, fd=fd, endpoint=peer)
+            yield Fault(
+                about=f"tcp:{peer.port}",
+                summary=f"{who(subject)} connects to its own TCP port {peer.port} and waits "
+                f"{duration(stall.seconds)} for a reply that only it could send.",
+                confidence=CONFIRMED,
+                evidence=[
+                    *([Quote(stall.before, "the request")] if stall.before else []),
+                    Quote(stall.call, f"its own fd {fd} listens there"),
+                ],
+                subject=subject,
+                values={"port": peer.port},
+            )
+
+
+CAUSE = Cause(
+    id="self-message-loop",
+    title="The process sends to its own listening address",
+    explanation="A forwarding address leads back to the sender, often through an alias. Over UDP "
+    "every message circulates for ever at full CPU, and the per-message work, such as name "
+    "lookups, drowns the trace. Over TCP the process waits for a reply that only it could send.",
+    lookalike="A wake-up pipe or socket, one update to itself in each interval, and a local peer.",
+    confirm=("ss -anp sport = :{port}",),
+    fix=("Remove the forwarding address that leads back to this daemon, then restart it.",),
+    detect=detect,
+    rank=10,
+)

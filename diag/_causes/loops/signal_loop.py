@@ -1,0 +1,47 @@
+from collections.abc import Iterator
+
+from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, subject_of
+from diag._causes.wording import times, who
+from diag._state.state import State
+from diag._state.trackers.faults_resumed import FaultsResumed
+
+ENDLESS = 100  # a JVM recompiles a method long before it has faulted this often
+
+
+def detect(state: State) -> Iterator[Fault]:
+    for task, run in state[FaultsResumed].runs.items():
+        signals, trace = run.signals, task.process.trace
+        at_the_end = not task.last or task.last.name.endswith("sigreturn")
+        if signals.count < (2 if trace.is_excerpt and at_the_end else ENDLESS):
+            continue
+        subject, address = subject_of(state, task.process), signals.last.info.get("si_addr")
+        yield Fault(
+            about=signals.last.name,
+            summary=f"{who(subject)} gets {signals.last.name}"
+            f"{f' at address {address}' if address else ''}, and its handler returns to the "
+            "instruction that faulted, for ever.",
+            confidence=CONFIRMED if signals.count >= ENDLESS else LIKELY,
+            evidence=[
+                Quote(signals.first),
+                *([Quote(run.resume, "the handler returns")] if run.resume else []),
+                Quote(signals.last, f"{times(signals.count)} in a row"),
+            ],
+            subject=subject,
+            ties={(Tie.THREAD, (trace.source.trace, task.tid))},
+        )
+
+
+CAUSE = Cause(
+    id="signal-loop",
+    title="A signal handler returns to the same fault for ever",
+    explanation="The process has crashed, but its handler for SIGSEGV or the like returns, so the "
+    "same instruction faults again. It burns a core and never dies.",
+    lookalike="A JVM's own use of SIGSEGV, with work in between.",
+    confirm=("gdb -p {pid} -batch -ex 'thread apply all bt'",),
+    fix=(
+        "Take a backtrace or a core (gcore {pid}), then kill and restart the daemon.",
+        "Report the crash with that backtrace; the handler should let the signal end the process.",
+    ),
+    detect=detect,
+    rank=20,
+)

@@ -1,0 +1,41 @@
+"""What the causes that are about one spinning thread share."""
+
+from diag._causes.cause import CONFIRMED, LIKELY, Fault, Quote, Tie, Urgency, subject_of
+from diag._causes.wording import made_by, pace, who
+from diag._model.calls import Call
+from diag._state.state import State
+from diag._state.trackers.listings import Listings
+from diag._state.trackers.loops import Spin
+
+
+def describe_fd(state: State, spin: Spin, fd: int) -> str:
+    process = spin.process
+    held = process.table.open.get(fd)
+    file = state[Listings].file(process, held) if held else None
+    return f"fd {fd} ({file})" if file and file.kind != "unknown" else f"fd {fd}"
+
+
+def spin_fault(
+    state: State,
+    spin: Spin,
+    *,
+    about: str,
+    does: str,
+    turns: list[Call],
+    evidence: list[Quote],
+    fd: int | None = None,
+) -> Fault:
+    """`turns` has one call for each turn among the spin's sample."""
+    subject = subject_of(state, spin.process, fd=fd)
+    rate = spin.calls.rate and spin.calls.rate * len(turns) / len(spin.sample)
+    unsampled = not spin.trace.gaps and spin.calls.count * 2 > spin.trace.calls
+    return Fault(
+        about=about,
+        summary=f"{who(subject)} {does}{pace(rate if unsampled else None)}.",
+        confidence=CONFIRMED if spin.is_long else LIKELY,
+        evidence=evidence,
+        subject=subject,
+        urgency=Urgency.LATENT if spin.ended else Urgency.NOW,
+        details=made_by(next((call for call in turns if call.stack), turns[0]), "The call"),
+        ties={(Tie.THREAD, (spin.trace.source.trace, spin.tid))},
+    )

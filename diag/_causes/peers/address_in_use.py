@@ -1,0 +1,64 @@
+from collections.abc import Iterator
+
+from diag._causes.cause import CONFIRMED, Cause, Fault, Quote, fact_urgency, subject_of
+from diag._causes.wording import times, who
+from diag._model.diagnosis import Subject
+from diag._model.files import Endpoint
+from diag._state.addresses import holder_of
+from diag._state.state import State
+from diag._state.trackers.binds import Binds
+from diag._state.trackers.facts import Facts
+
+FEW = 2  # one for each address family; more is a search for a free port
+
+
+def detect(state: State) -> Iterator[Fault]:
+    binds, faults = state[Binds], []
+    for search in binds.searches:
+        process, address = search.task.process, search.calls.first.address
+        if search.found or len(search.addresses) > FEW or not address or address.port == 0:
+            continue
+        if address.port and (process, address.port) in binds.bound:
+            continue  # it has that port already, in the other address family
+        quote = Quote(search.calls.first, f"failed {times(search.calls.count)}")
+        faults.append(_fault(state, subject_of(state, process, endpoint=address), address, quote))
+    for fact in state[Facts].of("address-in-use"):
+        port, path = fact.fields.get("port", ""), fact.fields.get("path")
+        address = Endpoint("*", int(port)) if port.isdecimal() else Endpoint(path) if path else None
+        fault = _fault(state, subject_of(state, fact, endpoint=address), address, Quote(fact.lines.last))
+        fault.urgency = fact_urgency(state, fact)
+        if "holder" in fact.fields:
+            fault.summary += f" Process {fact.fields['holder']} holds it."
+        faults.append(fault)
+    faults.sort(key=lambda fault: not fault.about)
+    for fault in faults:
+        fault.about = fault.about or faults[0].about
+    yield from faults
+
+
+def _fault(state: State, subject: Subject, address: Endpoint | None, quote: Quote) -> Fault:
+    holder = holder_of(state, address) if address else None
+    holder = holder if holder and holder.pid != subject.pid else None
+    wanted = "its address" if not address else f"port {address.port}" if address.port else address.host
+    return Fault(
+        about=str(address.port or address.host) if address else "",
+        summary=f"{who(subject)} cannot bind {wanted}: {f'{holder} holds it' if holder else 'it is taken'}.",
+        confidence=CONFIRMED,
+        evidence=[quote, *([Quote(holder.row, "the holder")] if holder else [])],
+        subject=subject,
+        confirm=["ss -xlp src {path}"] if address and not address.port else [],
+        values={"port": address.port, "path": address.host} if address else {},
+    )
+
+
+CAUSE = Cause(
+    id="address-in-use",
+    title="A needed port or socket path is taken",
+    explanation="bind fails with EADDRINUSE because another process, often an earlier instance of "
+    "the same daemon, holds the address, or a dead one has left its socket file.",
+    lookalike="Trying ports until one is free.",
+    confirm=("ss -tuanp sport = :{port}",),
+    fix=("Stop the process that holds the address, or give one of the two another.",),
+    detect=detect,
+    rank=18,
+)

@@ -1,0 +1,143 @@
+from collections.abc import Iterator
+
+from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, Urgency, subject_of
+from diag._causes.lookups.slow_name_service import service_behind
+from diag._causes.peers.logged import logged_trouble
+from diag._causes.peers.stalls import LONG, Stall, stalls
+from diag._causes.wording import duration, plural, who
+from diag._model.calls import READS, WRITES
+from diag._model.dns import parse_dns
+from diag._model.files import Endpoint
+from diag._model.snapshots import ProcessInfo, SocketRow
+from diag._state.addresses import OwnAddresses, holder_of, listed_sockets
+from diag._state.state import State
+from diag._state.trackers.datagrams import DNS_PORT
+from diag._state.trackers.listings import Listings
+
+PATIENCE = 5.0  # seconds that a healthy peer may take over an answer
+STATES = {"T": "is stopped", "t": "is stopped by a debugger", "D": "is stuck in the kernel"}
+
+
+def detect(state: State) -> Iterator[Fault]:
+    holding_up = [stall for stall in stalls(state) if _holds_up_server(state, stall)]
+    if holding_up:
+        yield _quiet_clients(state, holding_up)
+    for stall in stalls(state):
+        if stall not in holding_up and (fault := _quiet_peer(state, stall)):
+            yield fault
+    for fault, address in logged_trouble(state, "peer-timed-out", "accepts, but does not answer"):
+        _add_state_of_peer(state, fault, address)
+        yield fault
+
+
+def _holds_up_server(state: State, stall: Stall) -> bool:
+    """A server's only thread sits out its time-out on a request that stops half-way."""
+    process, before = stall.process, stall.before
+    alone = len(process.tasks) <= 1 and process.born is None
+    cut_short = before.name in READS if before else stall.is_incoming and bool(stall.descriptor.opened)
+    return alone and cut_short and stall.was_given_up and not stall.is_outgoing
+
+
+def _quiet_clients(state: State, clients: list[Stall]) -> Fault:
+    worst = max(clients, key=lambda stall: stall.seconds)
+    peer, seconds = worst.file.peer, sum(stall.seconds for stall in clients)
+    subject = subject_of(state, worst.process, fd=worst.descriptor.fd, endpoint=peer)
+    count = sum(stall.timeouts for stall in clients)
+    fault = Fault(
+        about="clients",
+        summary=f"{who(subject)} served nobody for {duration(seconds)} while it waited on "
+        f"{plural(count, 'client')} that went quiet in mid-request{f', such as {peer}' if peer else ''}.",
+        confidence=CONFIRMED if count > 1 else LIKELY,
+        evidence=_quotes(worst, "only part of a request"),
+        subject=subject,
+        fix=["Find those clients and end or repair them; a shorter time-out limits the harm."],
+    )
+    _add_state_of_peer(state, fault, peer)
+    return fault
+
+
+def _quiet_peer(state: State, stall: Stall) -> Fault | None:
+    process, peer, before = stall.process, stall.file.peer, stall.before
+    if (
+        service_behind(state, process, stall.descriptor, stall.call)
+        or (peer.port == DNS_PORT if peer else before and parse_dns(before.data))
+        or (peer and OwnAddresses(state, process).listener(peer) is not None)
+    ):
+        return None
+    subject = subject_of(state, process, fd=stall.descriptor.fd, endpoint=peer)
+    fault = Fault(
+        about=str(peer) if peer and not stall.is_incoming else "client" if peer else f"fd{subject.fd}",
+        summary=f"{who(subject)} waits {f'{duration(stall.seconds)} ' if stall.seconds else ''}on "
+        f"{peer or f'the peer of fd {subject.fd}'}, which is connected but does not "
+        f"{'read' if stall.is_sending else 'answer'}.",
+        confidence=CONFIRMED if stall.timeouts > 1 else LIKELY,
+        evidence=_quotes(stall, "the request"),
+        subject=subject,
+    )
+    is_stuck = _add_state_of_peer(state, fault, peer)
+    return fault if (is_stuck and stall.seconds >= LONG) or _expects_more(stall) else None
+
+
+def _expects_more(stall: Stall) -> bool:
+    """Waiting on a connection is what idle programs do, unless an answer is due."""
+    peer, longest = stall.file.peer, stall.call.duration or stall.seconds
+    if stall.is_sending:  # pipes and local sockets are blocked-write's
+        return bool(peer and peer.port) and longest >= PATIENCE
+    if stall.is_incoming or not (stall.before.name in WRITES if stall.before else stall.is_unanswered):
+        return False
+    if stall.is_outgoing:
+        never = stall.is_unanswered and (stall.timeouts > 0 or longest >= PATIENCE)
+        return stall.was_given_up or never
+    return stall.was_given_up and longest >= PATIENCE and stall.process.born is None
+
+
+def _quotes(stall: Stall, remark: str) -> list[Quote]:
+    before = [Quote(stall.before, remark)] if stall.before else []
+    return [*before, Quote(stall.call, "then nothing")]
+
+
+def _add_state_of_peer(state: State, fault: Fault, peer: Endpoint | None) -> bool:
+    """Name the peer if a listing has it. True if it is plainly not running."""
+    processes = {info.pid: info for info in state[Listings].rows(ProcessInfo)}
+    if peer and peer.port:
+        holders = [holder] if (holder := holder_of(state, peer)) else []
+    else:  # a log does not always say which port: a stopped listener with a queue will do
+        holders = [
+            holder
+            for holder in listed_sockets(state)
+            if isinstance(holder.row, SocketRow) and holder.row.unread and holder.file.state == "LISTEN"
+        ]
+    for holder in holders:
+        info = processes.get(holder.pid or 0)
+        condition = STATES.get((info.state or "")[:1]) if info else None
+        if info and condition:
+            fault.summary += f" That is {holder}, which {condition}."
+            fault.evidence += [Quote(holder.row, "the peer's socket"), Quote(info, "its state")]
+            fault.confidence, fault.urgency = CONFIRMED, Urgency.NOW
+            if condition == STATES["T"]:
+                fault.fix = [f"Let the peer go on: kill -CONT {holder.pid}"]
+            return True
+        if peer and peer.port:
+            fault.summary += f" That is {holder}."
+    return False
+
+
+CAUSE = Cause(
+    id="peer-stalled",
+    title="A peer accepted the connection and went quiet",
+    explanation="The peer's kernel takes the connection, but the program behind it is stopped, "
+    "hung or overloaded. The waiting process loses a time-out each time, and if it has one thread "
+    "it serves nobody meanwhile. The fault is at the peer.",
+    lookalike="Idle waiting on listeners, or on a connection with no request outstanding.",
+    confirm=("ss -tanp; ps -eo pid,stat,wchan:20,cmd | awk '$2 ~ /[TD]/'",),
+    fix=("Run `diag attach` on the peer to see what holds it up, then resume or restart it.",),
+    detect=detect,
+    symptom_of={
+        "dns-timeout": Tie.HOST | Tie.TIME,
+        "self-message-loop": Tie.PROCESS,
+        "file-lock-wait": Tie.TIME,
+        "slow-name-service": Tie.TIME,
+        "connection-cap": Tie.TIME,
+    },
+    rank=32,
+)

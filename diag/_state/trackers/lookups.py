@@ -1,0 +1,137 @@
+"""Name lookups: reads of the hosts file, tries at nscd, and exchanges with name servers."""
+
+from dataclasses import dataclass, field
+
+from diag._model.calls import ACCEPTS, OPENS, READS, Call
+from diag._model.dns import DnsMessage, parse_dns
+from diag._model.files import Endpoint
+from diag._state.state import State, Tracker
+from diag._state.table import Descriptor
+from diag._state.tally import Bounded, Tally, counted
+from diag._state.tasks import Process, Task
+from diag._state.trackers.datagrams import DNS_PORT
+from diag._state.trackers.descriptors import Descriptors
+
+DNS = "dns"  # the role of a socket to a name server
+
+
+@dataclass(slots=True, eq=False)
+class Resolver:
+    """One process's use of the resolver."""
+
+    hosts_reads: Tally[Call] | None = None
+    nscd_requests: Tally[Call] | None = None
+    nscd_failures: Tally[Call] | None = None
+    nscd_refused: Call | None = None  # its socket is there, but takes no connection
+    clients: int = 0  # connections accepted since its first lookup
+
+
+@dataclass(slots=True, eq=False)
+class Name:
+    """The DNS traffic for one host name, under whatever suffixes."""
+
+    task: Task
+    name: str  # as first asked for
+    is_reverse: bool
+    queries: Tally[Call] | None = None
+    answers: Tally[Call] | None = None
+    misses: Tally[Call] | None = None  # no such name, or an error from the server
+    missed: dict[tuple[str, int | None], Call] = field(default_factory=dict)  # by spelling
+    code: int = 0  # of the latest miss
+    after: list[Call] = field(default_factory=list)  # what followed it
+
+
+@dataclass(slots=True, eq=False)
+class Server:
+    task: Task
+    address: Endpoint | None
+    name: str  # in the latest query
+    queries: Tally[Call]
+    replies: int = 0
+    refusals: Tally[Call] | None = None  # nothing listens there
+
+
+class Lookups(Tracker):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        state[Descriptors]
+        self.resolvers: Bounded[Process, Resolver] = Bounded(500)
+        self.names: Bounded[tuple[Process, str], Name] = Bounded(500)
+        self.servers: Bounded[tuple[Process, Endpoint | None], Server] = Bounded(100)
+        state.on_success(OPENS, self._opened)
+        state.on_success(ACCEPTS, self._accepted)
+        state.on_success(("connect",), self._connected)
+        state.on_success(("sendto", "sendmsg", "sendmmsg", "recvfrom"), self._addressed)
+        state.on_failure(("ENOENT", "ECONNREFUSED", "EACCES", "EAGAIN"), self._failed)
+        state.on_transfer(DNS, self._exchanged)
+
+    def _resolver(self, task: Task) -> Resolver:
+        if task.process not in self.resolvers:
+            self.resolvers[task.process] = Resolver()
+        return self.resolvers[task.process]
+
+    def _opened(self, call: Call, task: Task) -> None:
+        if ('/hosts"' in call.args or '"\\x' in call.args) and call.path == "/etc/hosts":
+            resolver = self._resolver(task)
+            resolver.hosts_reads = counted(resolver.hosts_reads, call)
+
+    def _accepted(self, call: Call, task: Task) -> None:
+        if resolver := self.resolvers.get(task.process):
+            resolver.clients += 1
+
+    def _connected(self, call: Call, task: Task) -> None:
+        descriptor = task.process.table.open[call.fd]
+        peer = descriptor.known.peer
+        if peer and peer.port == DNS_PORT:
+            descriptor.role = DNS
+        elif peer and "nscd" in peer.host:
+            resolver = self._resolver(task)
+            resolver.nscd_requests = counted(resolver.nscd_requests, call)
+
+    def _addressed(self, call: Call, task: Task) -> None:
+        """A socket to a name server whose connect was not seen."""
+        if "htons(53)" in call.args or ":53]>" in call.args:
+            descriptor = task.process.table.open[call.fd]
+            peer = call.address or descriptor.file.peer
+            if descriptor.role != DNS and peer and peer.port == DNS_PORT:
+                self._exchanged(call, task, descriptor)
+
+    def _failed(self, call: Call, task: Task) -> None:
+        if call.name == "connect" and (address := call.address) and "nscd" in address.host:
+            resolver = self._resolver(task)
+            resolver.nscd_failures = counted(resolver.nscd_failures, call)
+            if call.error != "ENOENT":
+                resolver.nscd_refused = call
+        elif call.error == "ECONNREFUSED" and (held := task.process.table.open.get(call.fd)):
+            if held.role == DNS and (server := self.servers.get((task.process, held.known.peer))):
+                server.refusals = counted(server.refusals, call)
+
+    def _exchanged(self, call: Call, task: Task, descriptor: Descriptor) -> None:
+        message = parse_dns(call.data)
+        key = (task.process, descriptor.file.peer or call.address)
+        server = self.servers.get(key)
+        if call.name in READS:
+            if server:
+                server.replies += 1
+        elif server:
+            server.queries.add(call)
+            server.name = message.name if message else server.name
+        else:
+            self.servers[key] = Server(task, key[1], message.name if message else "", Tally(call, call))
+        if message:
+            self._note(message, call, task)
+
+    def _note(self, message: DnsMessage, call: Call, task: Task) -> None:
+        key = (task.process, message.name if message.is_reverse else message.name.split(".")[0])
+        if key not in self.names:
+            self.names[key] = Name(task, message.name, message.is_reverse)
+        name = self.names[key]
+        if not message.is_reply:
+            name.queries = counted(name.queries, call)
+        elif message.answers:
+            name.answers = counted(name.answers, call)
+        elif message.code:
+            name.misses, name.code = counted(name.misses, call), message.code
+            name.after = task.follow(DNS)
+            if len(name.missed) < 16:
+                name.missed.setdefault((message.name, call.result), call)
