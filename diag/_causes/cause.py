@@ -11,7 +11,7 @@ from diag._model.source import Quotable
 from diag._state.identity import full_name, name_of, pid_of
 from diag._state.state import State
 from diag._state.tasks import Process
-from diag._state.trackers.facts import Fact
+from diag._state.trackers.facts import Fact, Facts
 
 CONFIRMED, LIKELY, POSSIBLE = Confidence.CONFIRMED, Confidence.LIKELY, Confidence.POSSIBLE
 ANY_CAUSE = "*"
@@ -94,9 +94,10 @@ def subject_of(
     if isinstance(origin, Process):
         return replace(subject, process=name_of(state, origin), pid=pid_of(state, origin))
     if origin:
-        return replace(subject, process=full_name(origin.daemon), pid=origin.lines.last.pid)
+        pid = origin.lines.last.pid or origin.log.pid
+        return replace(subject, process=full_name(origin.daemon), pid=pid)
     return subject
 
 
 def fact_urgency(state: State, fact: Fact) -> Urgency:
-    return Urgency.NOW
+    return Urgency.OVER if state[Facts].is_over(fact) else Urgency.NOW

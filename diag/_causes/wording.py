@@ -52,7 +52,11 @@ def code_behind(call: Call) -> str | None:
     for frame in call.stack:
         library = frame.library.rpartition("/")[2]
         if not _C_LIBRARY.match(library):
-            return f"{frame.function} in {library}" if frame.function else f"{library}+{frame.offset:#x}"
+            return (
+                f"{frame.function} in {library}"
+                if frame.function
+                else f"{library}+{frame.offset:#x}"
+            )
     return None
 
 

@@ -58,6 +58,11 @@ class Gap:
 
 
 @dataclass(slots=True, eq=False)
+class Afresh:
+    """What came before only sets the scene: tasks and descriptors stay, summaries go."""
+
+
+@dataclass(slots=True, eq=False)
 class LibraryCall:
     """A line of ltrace."""
 

@@ -2,6 +2,7 @@
 
 from diag._model.calls import Call
 from diag._model.events import (
+    Afresh,
     CallTotal,
     CaptureInfo,
     Exit,
@@ -24,6 +25,7 @@ Record = (
     | Signal
     | Exit
     | Gap
+    | Afresh
     | LibraryCall
     | CallTotal
     | CaptureInfo

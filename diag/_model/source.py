@@ -6,6 +6,7 @@ from enum import Enum
 from typing import Protocol
 
 DAY = 86400
+YEARS = 1e8  # seconds; only an epoch time is larger
 
 
 class Clock(str, Enum):
@@ -55,16 +56,21 @@ def seconds_between(earlier: Quotable, later: Quotable) -> float | None:
     """How long after `earlier` came `later`, or None if their clocks cannot be compared."""
     if earlier.time is None or later.time is None:
         return None
-    clocks = {earlier.source.clock, later.source.clock}
-    if earlier.source.trace == later.source.trace or clocks == {Clock.EPOCH}:
+    clocks = {_clock(earlier), _clock(later)}
+    if clocks == {Clock.EPOCH} or (earlier.source.trace == later.source.trace and len(clocks) == 1):
         return later.time - earlier.time
     if not clocks <= {Clock.EPOCH, Clock.TIME_OF_DAY}:
         return None
-    apart = _time_of_day(later.time, later.source) - _time_of_day(earlier.time, earlier.source)
+    apart = _local(later, later.time) - _local(earlier, earlier.time)
     return (apart + DAY / 2) % DAY - DAY / 2
 
 
-def _time_of_day(moment: float, source: Source) -> float:
-    if source.clock is Clock.EPOCH:
-        moment += source.utc_offset
-    return moment % DAY
+def _clock(record: Quotable) -> Clock:
+    """A mail may hold dated log lines beside calls that have only the time of day."""
+    if (record.time or 0) > YEARS:
+        return Clock.EPOCH
+    return Clock.TIME_OF_DAY if record.source.clock is Clock.EPOCH else record.source.clock
+
+
+def _local(record: Quotable, moment: float) -> float:
+    return moment + (record.source.utc_offset if moment > YEARS else 0)

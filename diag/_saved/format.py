@@ -66,6 +66,7 @@ INPUT = Shape(
     lines=COUNT,
     unread=COUNT,
     skipped=_TEXT,
+    utc_offset=INTEGER,
 )
 CALL = Shape(
     "call",
@@ -142,6 +143,7 @@ RECORDS = (
         lost=COUNT,
         sampled_out=COUNT,
     ),
+    Shape("afresh", events.Afresh),
     Shape("remark", events.Remark, text=TEXT),
     Shape(
         "log", LogLine, **_QUOTE, format=TEXT, message=TEXT, daemon=_TEXT, pid=_INTEGER, host=_TEXT

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 from diag._model.calls import MULTIPLEXERS, SLEEPS, SYNCS, Call
 from diag._model.discovery import modules_of
-from diag._model.events import CaptureInfo, Exit, Gap
+from diag._model.events import Afresh, CaptureInfo, Exit, Gap
 from diag._model.records import Record
 from diag._model.source import Source
 from diag._state.table import Descriptor
@@ -49,22 +49,31 @@ class State:
         self.sources: list[Source] = []
         self.traces: dict[str, Trace] = {}
         self.capture: CaptureInfo | None = None
-        self.start_afresh()
+        self.transfer_handlers: dict[str, list[TransferHandler]] = defaultdict(list)
+        self._on_success: dict[str, list[CallHandler]] = defaultdict(list)
+        self._on_failure: dict[str, list[CallHandler]] = defaultdict(list)
+        self._on_record: dict[type, list[Callable[[Any], None]]] = defaultdict(list)
+        self._on_slow: list[CallHandler] = []
+        self._on_window: list[WindowHandler] = []
+        self._window: list[Call] = []
+        self._trackers: dict[type[Tracker], Tracker] = {}
+        for kind in _tracker_classes():
+            self[kind]
 
     def start_afresh(self) -> None:
         """Forget what has been summarised, but not the tasks and their descriptors."""
-        self._on_success: dict[str, list[CallHandler]] = defaultdict(list)
-        self._on_failure: dict[str, list[CallHandler]] = defaultdict(list)
-        self._on_slow: list[CallHandler] = []
-        self._on_window: list[WindowHandler] = []
-        self._on_record: dict[type, list[Callable[[Any], None]]] = defaultdict(list)
-        self.transfer_handlers: dict[str, list[TransferHandler]] = defaultdict(list)
-        self._window: list[Call] = []
-        self._trackers: dict[type[Tracker], Tracker] = {}
+        self._close_window()
+        kinds = list(self._trackers)
+        # Cleared in place, because `feed` holds on to them.
+        self.transfer_handlers.clear()
+        for handlers in (self._on_success, self._on_failure, self._on_record, self._trackers):
+            handlers.clear()
+        self._on_slow.clear()
+        self._on_window.clear()
         for trace in self.traces.values():
             trace.first, trace.calls = None, 0
             trace.counts.clear()
-        for kind in _tracker_classes():
+        for kind in kinds:
             self[kind]
 
     def __getitem__(self, kind: type[T]) -> T:
@@ -154,6 +163,8 @@ class State:
             self.sources.append(record)
         elif isinstance(record, CaptureInfo):
             self.capture = record
+        elif isinstance(record, Afresh):
+            self.start_afresh()
 
     def _waited(self, call: Call, task: Task) -> None:
         for handler in self._on_slow:

@@ -108,7 +108,9 @@ def _listed(state: State, listings: list[DescriptorListing]) -> Iterator[Fault]:
             seconds = (later.time or 0) - (earlier.time or later.time or 0)
             evidence = [Quote(rows[0], "the first"), Quote(rows[-1], "the last")]
             highest = max(row.fd for row in later.rows)
-            fault = _fault(state, subject, origin, len(rows), highest, _rate(growth, seconds), evidence)
+            fault = _fault(
+                state, subject, origin, len(rows), highest, _rate(growth, seconds), evidence
+            )
             if not grows:
                 fault.confidence = LIKELY
                 fault.details = ["A second listing, some minutes later, would show the growth."]
@@ -153,7 +155,9 @@ def _fault(
     if rate:
         summary += f", and {rate * 60:,.0f} more each minute"
         if limit and limit > highest + 1:
-            summary += f". That reaches the limit of {limit:,} in {duration((limit - highest) / rate)}"
+            summary += (
+                f". That reaches the limit of {limit:,} in {duration((limit - highest) / rate)}"
+            )
     return Fault(
         about=re.sub(r"^descriptors on | \(.*", "", origin).replace(" ", "-"),
         summary=f"{summary}.",

@@ -1,15 +1,15 @@
 from collections.abc import Iterator
 
-from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, subject_of, fact_urgency
+from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, fact_urgency, subject_of
 from diag._causes.wording import pace, times, who
 from diag._model.calls import ACCEPTS
 from diag._model.diagnosis import Subject
+from diag._model.snapshots import Limit
 from diag._state.identity import full_name
 from diag._state.state import State
 from diag._state.trackers.facts import Facts
 from diag._state.trackers.failures import Failures
 from diag._state.trackers.listings import Listings
-from diag._model.snapshots import Limit
 
 SYSTEM_FIX = "Raise fs.file-max, and find which process holds so many files."
 

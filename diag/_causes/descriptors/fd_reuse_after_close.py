@@ -76,7 +76,9 @@ def _log_text_astray(state: State, stray: Stray) -> Fault | None:
         return None  # a log that is opened for each line, and also sent somewhere
     path = state[Listings].file(process, closure.descriptor).path
     subject = subject_of(state, process, fd=fd, path=path, endpoint=now.peer)
-    reuse = [Quote(stray.descriptor.opened, "the number is reused")] if stray.descriptor.opened else []
+    reuse = (
+        [Quote(stray.descriptor.opened, "the number is reused")] if stray.descriptor.opened else []
+    )
     return Fault(
         about=f"fd{fd}",
         summary=f"fd {fd} was the log{f' {path}' if path else ''}. It was closed"
@@ -89,7 +91,9 @@ def _log_text_astray(state: State, stray: Stray) -> Fault | None:
 
 def _is_for_logging(file: OpenFile) -> bool:
     peer = file.peer
-    syslog = peer and (peer.port in (514, 6514) or peer.host.endswith(("/log", "/socket", "/stdout")))
+    syslog = peer and (
+        peer.port in (514, 6514) or peer.host.endswith(("/log", "/socket", "/stdout"))
+    )
     return bool(syslog or (file.path or "").startswith("/dev/"))
 
 

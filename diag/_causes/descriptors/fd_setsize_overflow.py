@@ -14,7 +14,12 @@ def detect(state: State) -> Iterator[Fault]:
         if not explicit and (highest < FD_SETSIZE or not (signs.signal or signs.complaint)):
             continue
         opened = signs.highest.opened if signs.highest and not signs.select else None
-        quoted = {opened: "too high", signs.select: "too many", signs.complaint: "", signs.signal: ""}
+        quoted = {
+            opened: "too high",
+            signs.select: "too many",
+            signs.complaint: "",
+            signs.signal: "",
+        }
         subject = subject_of(state, process, fd=highest if highest >= FD_SETSIZE else None)
         yield Fault(
             about="select",

@@ -96,9 +96,15 @@ def _fault(
         summary=f"{f'Name server {server.host}' if server else 'A name server'} does not answer"
         f"{f' the query for {name}' if name else ''}. {who(subject)} lost {lost}.",
         confidence=CONFIRMED,
-        evidence=[*evidence, *resolver_settings(state, "nameserver", server.host if server else "")],
+        evidence=[
+            *evidence,
+            *resolver_settings(state, "nameserver", server.host if server else ""),
+        ],
         subject=subject,
-        values={"server": server and server.host, "name": name if "..." not in name and name else None},
+        values={
+            "server": server and server.host,
+            "name": name if "..." not in name and name else None,
+        },
     )
 
 

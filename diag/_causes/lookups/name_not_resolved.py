@@ -88,7 +88,9 @@ def _no_server(state: State) -> Iterator[Fault]:
             continue
         if server.refusals.count > 4 or server.task.process.trace.is_excerpt:
             host = server.address.host if server.address else ""
-            subject = subject_of(state, server.task.process, endpoint=server.address, host=query.name)
+            subject = subject_of(
+                state, server.task.process, endpoint=server.address, host=query.name
+            )
             yield Fault(
                 about="hosts",
                 summary=f"{who(subject)} cannot resolve {query.name}: no name server listens "

@@ -15,7 +15,11 @@ def detect(state: State) -> Iterator[Fault]:
         recovered = resolver.nscd_requests and failures
         if not failures or not (refused or process in loops):
             continue
-        if recovered and resolver.nscd_requests and resolver.nscd_requests.last.line > failures.last.line:
+        if (
+            recovered
+            and resolver.nscd_requests
+            and resolver.nscd_requests.last.line > failures.last.line
+        ):
             continue
         call = refused or failures.first
         subject = subject_of(state, process, endpoint=call.address)

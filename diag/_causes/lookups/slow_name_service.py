@@ -17,7 +17,9 @@ _SOCKETS = re.compile(r"/(sss|nscd|nslcd|winbind|userdb)")
 _LDAP_PORTS = (389, 636, 3268, 3269)
 
 
-def service_behind(state: State, process: Process, held: Descriptor | None, wait: Call) -> str | None:
+def service_behind(
+    state: State, process: Process, held: Descriptor | None, wait: Call
+) -> str | None:
     """The name service that a call waits for, if it is one."""
     peer = state[Listings].file(process, held).peer if held else None
     if peer and peer.port:
@@ -43,7 +45,11 @@ def detect(state: State) -> Iterator[Fault]:
         process, request = stuck.task.process, stuck.descriptor.last if stuck.descriptor else None
         service = service_behind(state, process, stuck.descriptor, stuck.call)
         request = None if request is stuck.call else request
-        if service and ((stuck.seconds or 0) >= 1 or stuck.is_all_there_is) and _is_request(request):
+        if (
+            service
+            and ((stuck.seconds or 0) >= 1 or stuck.is_all_there_is)
+            and _is_request(request)
+        ):
             spent = f"{duration(stuck.seconds)} so far" if stuck.seconds else "without an answer"
             yield _fault(state, process, service, spent, request, stuck.call)
     for fact in state[Facts].of("name-service-slow"):

@@ -21,10 +21,17 @@ CHECKS = (
     | {"clock_nanosleep"}
 )
 # These go with computing as well, so they neither make a busy loop nor rule one out.
-INCIDENTAL = (
-    {"mmap", "mmap2", "munmap", "brk", "getpid", "gettid", "getuid", "geteuid", "setsockopt"}
-    | {"time", "gettimeofday", "clock_gettime", "rt_sigprocmask", "rt_sigaction", "alarm"}
-)
+INCIDENTAL = {
+    "mmap",
+    "mmap2",
+    "munmap",
+    "brk",
+    "getpid",
+    "gettid",
+    "getuid",
+    "geteuid",
+    "setsockopt",
+} | {"time", "gettimeofday", "clock_gettime", "rt_sigprocmask", "rt_sigaction", "alarm"}
 
 
 def detect(state: State) -> Iterator[Fault]:

@@ -32,7 +32,12 @@ def _relentless(state: State) -> Iterator[tuple[Flow, Endpoint, list[Flow]]]:
     for sent in datagrams.sent.values():
         calls = sent.calls
         enough = calls.count >= MANY or sent.process.trace.is_excerpt
-        if sent.peer and enough and sent.prompt * 2 >= calls.count and (calls.last.result or 0) > WAKE_UP:
+        if (
+            sent.peer
+            and enough
+            and sent.prompt * 2 >= calls.count
+            and (calls.last.result or 0) > WAKE_UP
+        ):
             flows = [flow for flow in datagrams.received.values() if flow.process is sent.process]
             yield sent, sent.peer, [flow for flow in flows if flow.calls.count * 2 >= calls.count]
 
@@ -73,7 +78,11 @@ def cycles(state: State) -> Iterator[Circuit]:
                 yield Circuit(sent, received, target, "the other trace forwards them back")
             elif all(holders) and len(pids) == 1:
                 yield Circuit(sent, received, target, f"{holders[0]} holds both ports")
-            elif len(pids) < 2 and origin.host == target.host and sent.prompt > 0.9 * sent.calls.count:
+            elif (
+                len(pids) < 2
+                and origin.host == target.host
+                and sent.prompt > 0.9 * sent.calls.count
+            ):
                 yield Circuit(sent, received, target, None)
 
 

@@ -25,10 +25,12 @@ def detect(state: State) -> Iterator[Fault]:
     for fact in state[Facts].of("address-in-use"):
         port, path = fact.fields.get("port", ""), fact.fields.get("path")
         address = Endpoint("*", int(port)) if port.isdecimal() else Endpoint(path) if path else None
-        fault = _fault(state, subject_of(state, fact, endpoint=address), address, Quote(fact.lines.last))
+        fault = _fault(
+            state, subject_of(state, fact, endpoint=address), address, Quote(fact.lines.last)
+        )
         fault.urgency = fact_urgency(state, fact)
         if "holder" in fact.fields:
-            fault.summary += f" Process {fact.fields['holder']} holds it."
+            fault.details = [f"The log names pid {fact.fields['holder']} as the holder."]
         faults.append(fault)
     faults.sort(key=lambda fault: not fault.about)
     for fault in faults:
@@ -39,10 +41,12 @@ def detect(state: State) -> Iterator[Fault]:
 def _fault(state: State, subject: Subject, address: Endpoint | None, quote: Quote) -> Fault:
     holder = holder_of(state, address) if address else None
     holder = holder if holder and holder.pid != subject.pid else None
-    wanted = "its address" if not address else f"port {address.port}" if address.port else address.host
+    wanted = (
+        "its address" if not address else f"port {address.port}" if address.port else address.host
+    )
     return Fault(
         about=str(address.port or address.host) if address else "",
-        summary=f"{who(subject)} cannot bind {wanted}: {f'{holder} holds it' if holder else 'it is taken'}.",
+        summary=f"{who(subject)} cannot bind {wanted}: {holder or 'something else'} holds it.",
         confidence=CONFIRMED,
         evidence=[quote, *([Quote(holder.row, "the holder")] if holder else [])],
         subject=subject,

@@ -3,7 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from diag._causes.cause import CONFIRMED, LIKELY, Fault, Quote, Tie, Urgency, fact_urgency, subject_of
+from diag._causes.cause import (
+    CONFIRMED,
+    LIKELY,
+    Fault,
+    Quote,
+    Tie,
+    Urgency,
+    fact_urgency,
+    subject_of,
+)
 from diag._causes.wording import series, times
 from diag._model.files import Endpoint
 from diag._state.state import State

@@ -34,7 +34,9 @@ def _holds_up_server(state: State, stall: Stall) -> bool:
     """A server's only thread sits out its time-out on a request that stops half-way."""
     process, before = stall.process, stall.before
     alone = len(process.tasks) <= 1 and process.born is None
-    cut_short = before.name in READS if before else stall.is_incoming and bool(stall.descriptor.opened)
+    cut_short = (
+        before.name in READS if before else stall.is_incoming and bool(stall.descriptor.opened)
+    )
     return alone and cut_short and stall.was_given_up and not stall.is_outgoing
 
 
@@ -46,7 +48,8 @@ def _quiet_clients(state: State, clients: list[Stall]) -> Fault:
     fault = Fault(
         about="clients",
         summary=f"{who(subject)} served nobody for {duration(seconds)} while it waited on "
-        f"{plural(count, 'client')} that went quiet in mid-request{f', such as {peer}' if peer else ''}.",
+        f"{plural(count, 'client')} that went quiet in mid-request"
+        f"{f', such as {peer}' if peer else ''}.",
         confidence=CONFIRMED if count > 1 else LIKELY,
         evidence=_quotes(worst, "only part of a request"),
         subject=subject,
@@ -66,7 +69,11 @@ def _quiet_peer(state: State, stall: Stall) -> Fault | None:
         return None
     subject = subject_of(state, process, fd=stall.descriptor.fd, endpoint=peer)
     fault = Fault(
-        about=str(peer) if peer and not stall.is_incoming else "client" if peer else f"fd{subject.fd}",
+        about=str(peer)
+        if peer and not stall.is_incoming
+        else "client"
+        if peer
+        else f"fd{subject.fd}",
         summary=f"{who(subject)} waits {f'{duration(stall.seconds)} ' if stall.seconds else ''}on "
         f"{peer or f'the peer of fd {subject.fd}'}, which is connected but does not "
         f"{'read' if stall.is_sending else 'answer'}.",
@@ -83,7 +90,9 @@ def _expects_more(stall: Stall) -> bool:
     peer, longest = stall.file.peer, stall.call.duration or stall.seconds
     if stall.is_sending:  # pipes and local sockets are blocked-write's
         return bool(peer and peer.port) and longest >= PATIENCE
-    if stall.is_incoming or not (stall.before.name in WRITES if stall.before else stall.is_unanswered):
+    if stall.is_incoming or not (
+        stall.before.name in WRITES if stall.before else stall.is_unanswered
+    ):
         return False
     if stall.is_outgoing:
         never = stall.is_unanswered and (stall.timeouts > 0 or longest >= PATIENCE)
@@ -105,7 +114,9 @@ def _add_state_of_peer(state: State, fault: Fault, peer: Endpoint | None) -> boo
         holders = [
             holder
             for holder in listed_sockets(state)
-            if isinstance(holder.row, SocketRow) and holder.row.unread and holder.file.state == "LISTEN"
+            if isinstance(holder.row, SocketRow)
+            and holder.row.unread
+            and holder.file.state == "LISTEN"
         ]
     for holder in holders:
         info = processes.get(holder.pid or 0)

@@ -43,7 +43,9 @@ def detect(state: State) -> Iterator[Fault]:
                 subject=subject,
                 values={"port": address.port},
             )
-    yield from (fault for fault, _ in logged_trouble(state, "connection-failed", "cannot be reached"))
+    yield from (
+        fault for fault, _ in logged_trouble(state, "connection-failed", "cannot be reached")
+    )
 
 
 def _counts(peer: Peer) -> bool:

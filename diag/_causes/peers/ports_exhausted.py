@@ -38,10 +38,14 @@ def detect(state: State) -> Iterator[Fault]:
             failures, trace = peer.failures, peer.task.process.trace
             if failures.count >= (10 if peer.reached else 1 if trace.is_excerpt else 3):
                 subject = subject_of(state, peer.task.process, endpoint=peer.address)
-                faults.append(_fault(subject, EPHEMERAL, Quote(failures.last, times(failures.count))))
+                faults.append(
+                    _fault(subject, EPHEMERAL, Quote(failures.last, times(failures.count)))
+                )
     for fact in state[Facts].of("ports-exhausted"):
         kind = RESERVED if "reserv" in fact.lines.last.message.lower() else EPHEMERAL
-        fault = _fault(subject_of(state, fact), kind, Quote(fact.lines.last, times(fact.lines.count)))
+        fault = _fault(
+            subject_of(state, fact), kind, Quote(fact.lines.last, times(fact.lines.count))
+        )
         fault.confidence, fault.urgency = LIKELY, fact_urgency(state, fact)
         faults.append(fault)
     yield from faults

@@ -33,7 +33,10 @@ class Stall:
             return opened.name == "socket"
         if not (peer and peer.port and local and local.port):
             return False
-        return peer.port < FIRST_EPHEMERAL <= local.port or local.port < 1024 < peer.port < FIRST_EPHEMERAL
+        return (
+            peer.port < FIRST_EPHEMERAL <= local.port
+            or local.port < 1024 < peer.port < FIRST_EPHEMERAL
+        )
 
     @property
     def is_incoming(self) -> bool:
@@ -52,7 +55,10 @@ class Stall:
 
     @property
     def was_given_up(self) -> bool:
-        return self.timeouts > 0 and self.process.table.open.get(self.descriptor.fd) is not self.descriptor
+        return (
+            self.timeouts > 0
+            and self.process.table.open.get(self.descriptor.fd) is not self.descriptor
+        )
 
 
 def stalls(state: State) -> Iterator[Stall]:
@@ -70,6 +76,10 @@ def stalls(state: State) -> Iterator[Stall]:
         if not descriptor or call.name not in READS | WRITES | POLLS | SELECTS:
             continue
         file = listings.file(task.process, descriptor)
-        is_connection = file.kind in ("socket", "unknown") and file.protocol in (None, "tcp", "unix")
+        is_connection = file.kind in ("socket", "unknown") and file.protocol in (
+            None,
+            "tcp",
+            "unix",
+        )
         if is_connection and file.state != "LISTEN" and descriptor.role != CONNECTING:
             yield Stall(task.process, descriptor, file, call, before, seconds, timeouts)

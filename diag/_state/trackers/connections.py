@@ -61,7 +61,11 @@ class Connections(Tracker):
 
     def _asked(self, call: Call, task: Task) -> None:
         descriptor = task.process.table.open.get(call.fd)
-        if descriptor and descriptor.role == CONNECTING and (error := call.socket_error) is not None:
+        if (
+            descriptor
+            and descriptor.role == CONNECTING
+            and (error := call.socket_error) is not None
+        ):
             if error:
                 self._missed(call, task, descriptor, error)
             else:
@@ -76,7 +80,11 @@ class Connections(Tracker):
     def _waited(self, call: Call, task: Task) -> None:
         if call.result == 0 and call.name in POLLS | SELECTS and (call.duration or 0) >= GIVING_UP:
             descriptor = awaited_descriptor(call, task)
-            if descriptor and descriptor.role == CONNECTING and "OUT" in call.awaited[descriptor.fd]:
+            if (
+                descriptor
+                and descriptor.role == CONNECTING
+                and "OUT" in call.awaited[descriptor.fd]
+            ):
                 self._missed(call, task, descriptor, "ETIMEDOUT")
                 descriptor.role = CONNECTING  # it may yet succeed
 

@@ -61,7 +61,9 @@ class Failures(Tracker):
         key = (task.process, call.name, target)
         if failure := failures.get(key):
             failure.calls.add(call)
-            same = failure.descriptor is descriptor or task.process.table.closed.get(call.fd) is None
+            same = (
+                failure.descriptor is descriptor or task.process.table.closed.get(call.fd) is None
+            )
             failure.on_this_descriptor = failure.on_this_descriptor + 1 if same else 1
             failure.task, failure.descriptor = task, descriptor
         else:

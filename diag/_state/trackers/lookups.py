@@ -103,7 +103,8 @@ class Lookups(Tracker):
             if call.error != "ENOENT":
                 resolver.nscd_refused = call
         elif call.error == "ECONNREFUSED" and (held := task.process.table.open.get(call.fd)):
-            if held.role == DNS and (server := self.servers.get((task.process, held.known.peer))):
+            server = self.servers.get((task.process, held.known.peer))
+            if held.role == DNS and server:
                 server.refusals = counted(server.refusals, call)
 
     def _exchanged(self, call: Call, task: Task, descriptor: Descriptor) -> None:
@@ -117,7 +118,9 @@ class Lookups(Tracker):
             server.queries.add(call)
             server.name = message.name if message else server.name
         else:
-            self.servers[key] = Server(task, key[1], message.name if message else "", Tally(call, call))
+            self.servers[key] = Server(
+                task, key[1], message.name if message else "", Tally(call, call)
+            )
         if message:
             self._note(message, call, task)
 
