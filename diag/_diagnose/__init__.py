@@ -4,8 +4,10 @@ from collections.abc import Collection, Iterable
 
 from diag._causes import catalogue
 from diag._diagnose.findings import to_finding
-from diag._diagnose.overview import describe, verdict_without_findings
+from diag._diagnose.noise import harmless
+from diag._diagnose.overview import describe
 from diag._diagnose.ranking import Suspect, merged, ordered
+from diag._diagnose.sufficiency import doubts, limits
 from diag._model.diagnosis import Confidence, Diagnosis, Verdict
 from diag._model.payloads import discreet
 from diag._model.records import Record
@@ -42,11 +44,11 @@ def conclude(
     notes = [f"Left out as asked: {', '.join(hidden)}."] if hidden else []
     if findings:
         verdict = Verdict.PROBLEM
-    elif broken:
-        verdict = Verdict.INCONCLUSIVE
     else:
-        verdict, reasons = verdict_without_findings(state)
-        notes += reasons
+        reasons = doubts(state)
+        verdict = Verdict.INCONCLUSIVE if reasons or broken else Verdict.CLEAR
+        notes += [*reasons, *limits(state)]
+    notes += harmless(state, findings) if not hidden else []
     return discreet(describe(state, verdict, findings, [*broken, *notes]))
 
 

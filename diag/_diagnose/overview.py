@@ -1,31 +1,24 @@
-"""Everything in a diagnosis but its findings: what was seen, and whether that was enough."""
+"""The parts of a diagnosis that say what was seen."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 
-from diag._model.diagnosis import CallCount, Capture, Diagnosis, Finding, Input, Verdict
+from diag._diagnose.activity import dominant_cycle, time_spent
+from diag._model.diagnosis import (
+    CallCount,
+    Capture,
+    Configuration,
+    Diagnosis,
+    Finding,
+    Input,
+    Verdict,
+)
+from diag._model.snapshots import ConfigFile
 from diag._model.source import Source
 from diag._state.identity import name_of, pid_of
 from diag._state.state import State
+from diag._state.trackers.listings import Listings
 from diag._state.trackers.totals import Totals
-
-ENOUGH_CALLS = 50
-CAPTURE_NEXT = (
-    "While the fault is showing, run `diag attach PID`, or record it with "
-    "`strace -f -ttt -T -yy -s 256 -o trace -p PID` and add the daemon's log."
-)
-
-
-def verdict_without_findings(state: State) -> tuple[Verdict, list[str]]:
-    unread = [s.name for s in state.sources if not s.skipped and s.unread * 2 > s.lines]
-    if unread:
-        return Verdict.INCONCLUSIVE, [f"Most of {', '.join(unread)} was not understood."]
-    if state.capture or sum(trace.calls for trace in state.traces.values()) >= ENOUGH_CALLS:
-        return Verdict.CLEAR, []
-    return Verdict.INCONCLUSIVE, [
-        "Nothing is wrong in these lines, but they are few.",
-        CAPTURE_NEXT,
-    ]
 
 
 def describe(
@@ -39,6 +32,9 @@ def describe(
         syscalls={name: CallCount(**asdict(n)) for name, n in totals.counts().items()},
         functions={k: CallCount(**asdict(n)) for k, n in totals.counts(library=True).items()},
         inputs=tuple(map(_input, (source for source in state.sources if not source.live))),
+        cycle=dominant_cycle(state),
+        time_spent=time_spent(state),
+        configuration=_configuration(state),
     )
     if live := state.capture:
         capture = Capture(
@@ -60,4 +56,16 @@ def _input(source: Source) -> Input:
         lines=source.lines,
         unread=source.unread,
         skipped=source.skipped,
+    )
+
+
+def _configuration(state: State) -> tuple[Configuration, ...]:
+    latest = {file.path: file for file in state[Listings].rows(ConfigFile)}
+    return tuple(
+        Configuration(
+            path=path,
+            digest=file.digest,
+            newer_than_loaded=bool(file.loaded and file.modified > file.loaded),
+        )
+        for path, file in latest.items()
     )

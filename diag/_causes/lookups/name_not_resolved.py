@@ -13,6 +13,7 @@ from diag._causes.cause import (
 )
 from diag._causes.lookups.settings import resolver_settings
 from diag._causes.wording import series, times, who
+from diag._daemons.nodes import short_name
 from diag._model.calls import WRITES
 from diag._model.dns import parse_dns
 from diag._state.state import State
@@ -27,10 +28,10 @@ REPLIES = {2: "reports a failure", 3: "knows no such name", 5: "refuses the quer
 
 def detect(state: State) -> Iterator[Fault]:
     logged: dict[str | None, list[Fact]] = defaultdict(list)
-    for fact in state[Facts].of("name-unresolved"):
+    for fact in state[Facts].of("name-unresolved", "sender-found-no-address"):
         logged[fact.daemon].append(fact)
     for facts in logged.values():
-        names = [fact.fields["name"] for fact in facts if "name" in fact.fields]
+        names = [name for f in facts if (name := f.fields.get("name") or f.fields.get("host"))]
         subject = subject_of(state, facts[0], host=names[0] if names else None)
         yield Fault(
             about="hosts",
@@ -39,7 +40,7 @@ def detect(state: State) -> Iterator[Fault]:
             evidence=[Quote(f.lines.first, f"logged {times(f.lines.count)}") for f in facts[:3]],
             subject=subject,
             urgency=min(fact_urgency(state, fact) for fact in facts),
-            ties={(Tie.HOST, name) for name in names},
+            ties={(Tie.HOST, short_name(name)) for name in names},
         )
     missing: dict[Process, list[Name]] = defaultdict(list)
     for (process, _), name in state[Lookups].names.items():
@@ -59,7 +60,7 @@ def detect(state: State) -> Iterator[Fault]:
                 if name.misses
             ],
             subject=subject,
-            ties={(Tie.HOST, name) for name in spelled},
+            ties={(Tie.HOST, short_name(name)) for name in spelled},
         )
     yield from _no_server(state)
 
@@ -116,6 +117,7 @@ CAUSE = Cause(
     symptom_of={
         "dns-timeout": Tie.THREAD | Tie.PROCESS,
         "fd-limit": Tie.PROCESS,
+        "slurm-relay-cannot-resolve": Tie.SOURCE,
     },
     rank=25,
 )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from diag._causes.cause import (
     CONFIRMED,
     LIKELY,
+    POSSIBLE,
     Fault,
     Quote,
     Tie,
@@ -14,9 +15,25 @@ from diag._causes.cause import (
     subject_of,
 )
 from diag._causes.wording import series, times
+from diag._daemons.nodes import expand, fold, short_name
 from diag._model.files import Endpoint
+from diag._model.source import Source
 from diag._state.state import State
 from diag._state.trackers.facts import Fact, Facts
+
+# A node's daemon that rejects the controller's messages also looks dead or deaf.
+NODE_FAULTS = dict.fromkeys(
+    (
+        "slurm-relay-cannot-resolve",
+        "name-not-resolved",
+        "munge-down",
+        "munge-key-mismatch",
+        "uid-mismatch",
+        "clock-skew",
+        "version-mismatch",
+    ),
+    Tie.HOST,
+)
 
 
 def logged_trouble(state: State, kind: str, does: str) -> Iterator[tuple[Fault, Endpoint | None]]:
@@ -24,14 +41,19 @@ def logged_trouble(state: State, kind: str, does: str) -> Iterator[tuple[Fault, 
     by_port: dict[str | None, list[Fact]] = defaultdict(list)
     for fact in state[Facts].of(kind):
         by_port[fact.fields.get("port")].append(fact)
+    back = _recoveries(state)
     for port, facts in by_port.items():
         hosts = sorted({fact.fields["host"] for fact in facts if "host" in fact.fields})
         host = hosts[0] if hosts else None
         address = Endpoint(host, int(port)) if host and port and port.isdecimal() else None
         subject = subject_of(state, facts[0], endpoint=address, host=host)
-        names = [f"{host}:{port}" if port else host for host in hosts]
+        names = [f"{host}:{port}" for host in hosts] if port else filter(None, [fold(hosts)])
         count = sum(fact.lines.count for fact in facts)
-        recovered = all(_has_recovered(state, fact) for fact in facts)
+        recovered = all(
+            back.get((f.lines.last.source, short_name(f.fields.get("host", ""))), 0)
+            > f.lines.last.line
+            for f in facts
+        )
         fault = Fault(
             about=f"port:{port}" if port else "hosts",
             summary=f"{series(names) or 'A peer'} {does}, says {subject.process or 'the log'}"
@@ -44,16 +66,43 @@ def logged_trouble(state: State, kind: str, does: str) -> Iterator[tuple[Fault, 
                 Urgency.LATENT if recovered else Urgency.NOW,
             ),
             values={"port": port},
-            ties={(Tie.HOST, host) for host in hosts},
+            ties={(Tie.HOST, short_name(host)) for host in hosts},
         )
         yield fault, address
 
 
-def _has_recovered(state: State, fact: Fact) -> bool:
-    last = fact.lines.last
-    return any(
-        recovery.fields.get("host") == fact.fields.get("host")
-        and recovery.lines.last.source is last.source
-        and recovery.lines.last.line > last.line
-        for recovery in state[Facts].of("peer-recovered")
-    )
+def silent_nodes(state: State) -> Iterator[Fault]:
+    """Nodes that a controller has given up on, where it logs no reason."""
+    facts = state[Facts]
+    reasons = facts.ever("connection-failed", "peer-timed-out", "relay-found-no-address")
+    explained = {short_name(fact.fields.get("host", "")) for fact in reasons}
+    back = _recoveries(state)
+    silent = {
+        node: fact
+        for fact in facts.of("peer-not-responding")
+        for node in map(short_name, expand(fact.fields.get("hosts", "")))
+        if node not in explained
+        and back.get((fact.lines.last.source, node), 0) < fact.lines.last.line
+    }
+    if silent:
+        node, fact = next(iter(silent.items()))
+        yield Fault(
+            about="nodes",
+            summary=f"{fold(silent)} does not respond to {fact.daemon or 'the server'}, and the "
+            "log does not say why.",
+            confidence=POSSIBLE,
+            evidence=[Quote(fact.lines.last, f"logged {times(fact.lines.count)}")],
+            subject=subject_of(state, fact, host=node),
+            urgency=min(fact_urgency(state, fact) for fact in set(silent.values())),
+            confirm=["ping -c 1 {host}"],
+            fix=["Log in to that node, and run `diag attach` on its daemon or start it."],
+            ties={(Tie.HOST, node) for node in silent},
+        )
+
+
+def _recoveries(state: State) -> dict[tuple[Source, str], int]:
+    """The last line on which each log says that a host is back."""
+    return {
+        (fact.lines.last.source, short_name(fact.fields.get("host", ""))): fact.lines.last.line
+        for fact in state[Facts].ever("peer-recovered")
+    }

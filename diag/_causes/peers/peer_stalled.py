@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, Urgency, subject_of
 from diag._causes.lookups.slow_name_service import service_behind
-from diag._causes.peers.logged import logged_trouble
+from diag._causes.peers.logged import NODE_FAULTS, logged_trouble
 from diag._causes.peers.stalls import LONG, Stall, stalls
 from diag._causes.wording import duration, plural, who
 from diag._model.calls import READS, WRITES
@@ -144,6 +144,7 @@ CAUSE = Cause(
     fix=("Run `diag attach` on the peer to see what holds it up, then resume or restart it.",),
     detect=detect,
     symptom_of={
+        **NODE_FAULTS,
         "dns-timeout": Tie.HOST | Tie.TIME,
         "self-message-loop": Tie.PROCESS,
         "file-lock-wait": Tie.TIME,

@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator
 
 from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, Urgency, subject_of
-from diag._causes.peers.logged import logged_trouble
+from diag._causes.peers.logged import NODE_FAULTS, logged_trouble, silent_nodes
 from diag._causes.wording import duration, pace, times, who
 from diag._state.state import State
 from diag._state.trackers.connections import Connections, Peer
@@ -18,10 +18,10 @@ REASONS = {
 }
 START_UP = 3  # refusals that are usual while daemons start together
 NO_BACK_OFF = 20  # attempts a second
-# Libraries try these in case they are there.
+# Libraries try these in case they are there; munge has a cause of its own.
 _OPTIONAL = re.compile(
     r"nscd|/sss/|nslcd|winbind|/systemd/|dbus|/bus$|/dev/log|X11|pulse|avahi|gssproxy|kcm|"
-    r"setrans|rpcbind|agent|lwsm"
+    r"munge|setrans|rpcbind|agent|lwsm"
 )
 
 
@@ -46,6 +46,7 @@ def detect(state: State) -> Iterator[Fault]:
     yield from (
         fault for fault, _ in logged_trouble(state, "connection-failed", "cannot be reached")
     )
+    yield from silent_nodes(state)
 
 
 def _counts(peer: Peer) -> bool:
@@ -99,8 +100,7 @@ CAUSE = Cause(
     ),
     detect=detect,
     symptom_of={
-        "munge-down": Tie.PATH | Tie.ENDPOINT | Tie.THREAD,
-        "name-not-resolved": Tie.HOST,
+        **NODE_FAULTS,
         **dict.fromkeys(
             ("address-in-use", "crash-loop", "killed-by-signal", "bad-configuration"),
             Tie.ENDPOINT | Tie.HOST,

@@ -1,0 +1,64 @@
+"""Whether enough was seen to call a process well, and what the input cannot show."""
+
+from collections.abc import Iterator
+
+from diag._model.calls import FUTEXES, READS, WRITES
+from diag._state.state import State
+from diag._state.tasks import Trace
+from diag._state.trackers.logs_read import LogsRead
+from diag._state.trackers.noise import Noise
+
+ENOUGH_CALLS, ENOUGH_LOG_LINES = 50, 30
+FEW_CALLS, ENOUGH_SECONDS = 10, 1.5  # a quiet process makes few calls, however long one looks
+CAPTURE_NEXT = (
+    "While the fault is showing, run `diag attach PID`, or record it with "
+    "`strace -f -ttt -T -yy -s 256 -o trace -p PID` and add the daemon's log."
+)
+
+
+def doubts(state: State) -> list[str]:
+    """Why the verdict cannot be `clear`, though nothing was found; empty if it can."""
+    reasons = list(_doubts(state))
+    return [*reasons, CAPTURE_NEXT] if reasons and not state.capture else reasons
+
+
+def _doubts(state: State) -> Iterator[str]:
+    traces = state.traces.values()
+    calls = sum(trace.calls for trace in traces)
+    if unread := [s.name for s in state.sources if not s.skipped and s.unread * 2 > s.lines]:
+        yield f"Most of {', '.join(unread[:3])} was not understood."
+    if ending := state[Noise].failed_exit:
+        yield (
+            f"The process exited with status {ending.status}, for no reason that diag knows. "
+            "Its last output and the end of its log may say why."
+        )
+    if state.capture:
+        if state.capture.lost > calls:
+            yield "Most events were lost. Attach again when the host is less busy."
+    elif not any(map(_is_enough, traces)):
+        if sum(log.lines for log in state[LogsRead].logs if not log.writer) < ENOUGH_LOG_LINES:
+            yield "No known fault is in these lines, but they are too few to show health."
+        elif calls:
+            yield "The log shows no known fault, but the trace is too short to show health."
+
+
+def _is_enough(trace: Trace) -> bool:
+    if _is_one_thread(trace) and (READS | WRITES).isdisjoint(trace.counts):
+        return False  # a threaded daemon's main thread only sleeps
+    long_look = trace.calls >= FEW_CALLS and (trace.seconds or 0) >= ENOUGH_SECONDS
+    return trace.calls >= ENOUGH_CALLS or long_look
+
+
+def _is_one_thread(trace: Trace) -> bool:
+    return trace.last is not None and trace.last.tid == 0 and trace.root.tasks.keys() <= {0}
+
+
+def limits(state: State) -> Iterator[str]:
+    """What the input could not have shown."""
+    traces = [trace for trace in state.traces.values() if trace.last]
+    if traces and all(map(_is_one_thread, traces)):
+        threaded = any(FUTEXES & trace.counts.keys() for trace in traces)
+        if threaded or not any(map(_is_enough, traces)):
+            yield "Only one thread was traced; strace -f shows the others."
+    if traces and all(trace.seconds is None for trace in traces):
+        yield "The trace has no time stamps (strace -ttt -T), so slow calls and rates do not show."
