@@ -8,7 +8,7 @@ import sys
 from contextlib import suppress
 from itertools import pairwise, takewhile
 from textwrap import dedent
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -60,7 +60,7 @@ def build() -> typer.Typer:
     modules = {m.__name__.rpartition(".")[2]: m for m in modules_of(f"{__name__}.commands")}
     for name in sorted(modules, key=lambda name: (*ORDER, name).index(name)):
         module = modules[name]
-        settings = {"epilog": _epilog(getattr(module, "EXAMPLES", ""))}
+        settings: dict[str, Any] = {"epilog": _epilog(getattr(module, "EXAMPLES", ""))}
         app.command(**settings | getattr(module, "SETTINGS", {}))(getattr(module, name))
     return app
 

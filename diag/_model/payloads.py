@@ -6,12 +6,14 @@ them all. Data is therefore hidden unless it is of a kind known to be a message.
 
 import re
 from collections.abc import Callable
+from typing import TypeVar
 
 from diag._model import notation
 from diag._model.calls import EXECS, READS, WRITES
-from diag._model.diagnosis import Diagnosis
 from diag._model.secrets import HIDDEN, without_secrets
 from diag._model.texts import with_texts
+
+T = TypeVar("T")
 
 CARRIERS = READS | WRITES | {"getrandom", "add_key", "keyctl", "vmsplice", "msgsnd", "msgrcv"}
 CARRIERS |= {"process_vm_readv", "process_vm_writev", "mq_timedsend", "mq_timedreceive"}
@@ -90,5 +92,6 @@ def discreet_line(text: str) -> str:
     return text if call[1] in CARRIERS else without_secrets(text)
 
 
-def discreet(diagnosis: Diagnosis) -> Diagnosis:
-    return with_texts(diagnosis, discreet_line, keep=("syscalls", "functions", "source", "inputs"))
+def discreet(frozen: T) -> T:
+    """A diagnosis or the like, with every text discreet."""
+    return with_texts(frozen, discreet_line, keep=("syscalls", "functions", "source", "inputs"))

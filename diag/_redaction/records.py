@@ -76,8 +76,10 @@ class Records:
             return self._sources.get(value) or self._sources.setdefault(value, self._fields(value))
         if type(value) is str:
             return self._texts.line(discreet_line(value))
-        if isinstance(value, Endpoint | Frame):
-            return value._replace(**{value._fields[0]: self._texts.plain(value[0])})
+        if isinstance(value, Endpoint):
+            return value._replace(host=self._texts.plain(value.host))
+        if isinstance(value, Frame):
+            return value._replace(library=self._texts.plain(value.library))
         if isinstance(value, list | tuple):
             return type(value)(map(self.copy, value))
         if isinstance(value, dict):

@@ -1,7 +1,10 @@
 """Keeps other people's text from acting on whatever shows it."""
 
-from diag._model.diagnosis import Diagnosis
+from typing import TypeVar
+
 from diag._model.texts import with_texts
+
+T = TypeVar("T")
 
 _NAMED = {"\n": "\\n", "\r": "\\r", "\t": " "}
 
@@ -19,5 +22,6 @@ def _visible(character: str) -> str:
     return _NAMED.get(character) or ascii(character)[1:-1]
 
 
-def harmless(diagnosis: Diagnosis) -> Diagnosis:
-    return with_texts(diagnosis, printable)
+def harmless(frozen: T) -> T:
+    """A diagnosis or the like, with every text printable."""
+    return with_texts(frozen, printable)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from diag._causes.wording import times
 from diag._model.diagnosis import Confidence, Diagnosis, Finding, NodeGroup, NodeState, Verdict
 from diag._report import wording
 from diag._report.layout import WIDTH, Pen, hanging, paragraph, tabulated, wrapped
@@ -79,9 +78,8 @@ def _symptoms(symptoms: Sequence[Finding], pen: Pen) -> Iterator[str]:
 def _activity(diagnosis: Diagnosis, pen: Pen) -> Iterator[Iterable[str]]:
     if cycle := diagnosis.cycle:
         calls, more = cycle.calls[:MOST_OF_A_CYCLE], len(cycle.calls) - MOST_OF_A_CYCLE
-        who = f"Thread {cycle.thread}" if cycle.thread else "It"
         yield [
-            pen(f"{who} repeated this {times(cycle.turns)}", "bold"),
+            pen(wording.repeated(cycle), "bold"),
             *quoted(calls, wording.places(diagnosis, calls), pen),
             *([f"  and {more} more"] if more > 0 else []),
         ]

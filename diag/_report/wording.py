@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from diag._causes.wording import duration, plural, series
+from diag._causes.wording import duration, plural, series, times
 from diag._model.diagnosis import (
     CallCount,
+    Cycle,
     Diagnosis,
     Evidence,
     Finding,
@@ -136,6 +137,11 @@ def _is_the_programs(level: StackFrame) -> bool:
 def frame(level: StackFrame) -> str:
     library = level.library.rpartition("/")[2]
     return f"{level.function} ({library})" if level.function else f"{library}+{level.offset:#x}"
+
+
+def repeated(cycle: Cycle) -> str:
+    who = f"Thread {cycle.thread}" if cycle.thread else "It"
+    return f"{who} repeated this {times(cycle.turns)}"
 
 
 def sampling(diagnosis: Diagnosis) -> str:

@@ -1,0 +1,45 @@
+"""The report as one page that needs no network and runs no script."""
+
+import re
+from typing import TYPE_CHECKING
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from diag._causes.wording import plural
+from diag._model.diagnosis import Diagnosis
+from diag._report import wording
+from diag._report.html.exhibits import Exhibits, exhibits
+from diag._report.html.history import History
+from diag._report.plain import harmless
+from diag._report.shorten import shorten
+
+if TYPE_CHECKING:
+    from diag._redaction import Redactor
+
+
+def render(
+    diagnosis: Diagnosis, history: History | None = None, redactor: "Redactor | None" = None
+) -> str:
+    shown = exhibits(diagnosis, history) if history else Exhibits()
+    if redactor:
+        diagnosis = redactor.diagnosis(diagnosis)
+        shown = redactor.applied_to(shown)
+    environment = Environment(
+        loader=PackageLoader(__name__, "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"prose": _prose, "shorten": shorten, "plural": plural}
+    template = environment.get_template("report.html.j2")
+    page = template.render(diagnosis=harmless(diagnosis), exhibits=harmless(shown), wording=wording)
+    return page.encode("ascii", "xmlcharrefreplace").decode()  # right in any locale
+
+
+def _prose(text: str) -> Markup:
+    pieces = re.split(r"`([^`]+)`", text)
+    code = Markup("<code>{}</code>")
+    return Markup().join(code.format(piece) if n % 2 else piece for n, piece in enumerate(pieces))

@@ -1,0 +1,136 @@
+"""Picks from the history what bears on the findings: descriptor lives, and evidence in context."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from diag._causes.cause import Quote
+from diag._diagnose.findings import to_evidence
+from diag._model.calls import DESCRIPTOR_CALLS, Call
+from diag._model.diagnosis import Diagnosis, Evidence, Finding
+from diag._model.logs import LogLine
+from diag._model.notation import number
+from diag._model.payloads import discreet
+from diag._report.html.history import History, Life, around
+from diag._report.html.timeline import Timeline, timelines
+
+MOST_LIVES = 6
+_STEPS = {
+    "bind": "bound",
+    "listen": "listening",
+    "connect": "connecting",
+    "shutdown": "shut down",
+    "close": "closed",
+    "accept": "accepted",
+    "accept4": "accepted",
+}
+
+
+@dataclass(frozen=True)
+class Line:
+    evidence: Evidence
+    is_cited: bool
+
+
+@dataclass(frozen=True)
+class DescriptorLife:
+    fd: int
+    pid: int | None
+    lines: tuple[Line, ...]
+    left_out: int  # steps between the first ones and the last
+    now: str
+
+
+@dataclass(frozen=True)
+class Context:
+    finding: int
+    excerpts: tuple[tuple[Line, ...], ...]
+
+
+@dataclass(frozen=True)
+class Exhibits:
+    timelines: tuple[Timeline, ...] = ()
+    lives: tuple[DescriptorLife, ...] = ()
+    contexts: tuple[Context, ...] = ()
+
+
+def exhibits(diagnosis: Diagnosis, history: History) -> Exhibits:
+    lives = tuple(_lives(diagnosis, history))[:MOST_LIVES]
+    contexts = tuple(_contexts(diagnosis, history))
+    return discreet(Exhibits(timelines(diagnosis, history), lives, contexts))
+
+
+def _identity(line: Evidence | Call | LogLine) -> Hashable:
+    """A live record has no line to be known by."""
+    if isinstance(line, Evidence):
+        return (line.source, line.line or (line.time, line.thread))
+    thread = (line.tid or None) if isinstance(line, Call) else None
+    return (line.source.name, (line.time, thread) if line.source.live else line.line)
+
+
+def _in_order(lines: dict[Hashable, Line]) -> tuple[Line, ...]:
+    by_line = len({line.evidence.source for line in lines.values()}) == 1
+
+    def order(line: Line) -> tuple[int, float]:
+        return (line.evidence.line or 0) * by_line, line.evidence.time or 0
+
+    return tuple(sorted(lines.values(), key=order))
+
+
+def _contexts(diagnosis: Diagnosis, history: History) -> Iterator[Context]:
+    wanted = {_identity(each) for finding in diagnosis.findings for each in finding.evidence}
+    found: dict[Hashable, Sequence[Call | LogLine]] = {}
+    for run in history.runs():
+        for index, record in enumerate(run):
+            if (key := _identity(record)) in wanted:
+                near = [each for each in around(run, index) if each.source is record.source]
+                found[key] = max(found.get(key, ()), near, key=len)
+    for position, finding in enumerate(diagnosis.findings, 1):
+        if excerpts := _excerpts(finding, found):
+            yield Context(position, excerpts)
+
+
+def _excerpts(
+    finding: Finding, found: dict[Hashable, Sequence[Call | LogLine]]
+) -> tuple[tuple[Line, ...], ...]:
+    """Excerpts that share a line are joined."""
+    cited = {_identity(each): Line(each, True) for each in finding.evidence}
+    excerpts: list[dict[Hashable, Line]] = []
+    for near in filter(None, map(found.get, cited)):
+        lines = {_identity(each): Line(to_evidence(Quote(each)), False) for each in near}
+        for other in [other for other in excerpts if other.keys() & lines.keys()]:
+            excerpts.remove(other)
+            lines |= other
+        excerpts.append({key: cited.get(key, line) for key, line in lines.items()})
+    return tuple(map(_in_order, excerpts))
+
+
+def _lives(diagnosis: Diagnosis, history: History) -> Iterator[DescriptorLife]:
+    cited: dict[tuple[object, int], tuple[Life, list[Evidence]]] = {}
+    for finding in diagnosis.findings:
+        for evidence in finding.evidence:
+            process = history.processes.get((evidence.source, evidence.thread or 0))
+            source = history.source_named(evidence.source)
+            trace = history.state.traces.get(source.trace) if source else None
+            process = process or (trace.root if trace else None)
+            if process and (fd := _descriptor_in(evidence)) is not None:
+                life = history.lives.get((process, fd)) or Life(process)
+                cited.setdefault((process, fd), (life, []))[1].append(evidence)
+    for (_, fd), (life, quotes) in cited.items():
+        yield _described(fd, life, quotes)
+
+
+def _descriptor_in(evidence: Evidence) -> int | None:
+    name, _, arguments = evidence.text.partition("(")
+    return number(arguments) if name in DESCRIPTOR_CALLS else None
+
+
+def _described(fd: int, life: Life, quotes: list[Evidence]) -> DescriptorLife:
+    lines = {
+        _identity(call): Line(to_evidence(Quote(call, _STEPS.get(call.name, "opened"))), False)
+        for run in life.calls.runs()
+        for call in run
+    }
+    lines |= {_identity(quote): Line(replace(quote, stack=()), True) for quote in quotes}
+    table = life.process.table
+    now = str(table.open[fd].file) if fd in table.open else "closed" * (fd in table.closed)
+    return DescriptorLife(fd, life.process.pid, _in_order(lines), life.calls.left_out, now)

@@ -1,0 +1,93 @@
+"""The report for tickets and mailing lists. It reads well unrendered too."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from diag._model.diagnosis import Diagnosis, Evidence, Finding
+from diag._report import wording
+from diag._report.layout import Pen
+from diag._report.plain import harmless
+from diag._report.quotes import quoted
+
+_MARKUP = re.compile(
+    r"[\\`*\[\]<>&|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?:(?<=^\d)|(?<=^\d\d))[.)]"
+)
+# Trackers make links of these, and send mail to whoever is mentioned.
+_SET_APART = re.compile(r"`([^`]+)`|((?<!\S)[^\s`]*?(?:@|://|www\.)[^\s`]*[^\s`.,;:)])")
+
+
+def render(diagnosis: Diagnosis) -> str:
+    return "\n\n".join(filter(None, _blocks(harmless(diagnosis)))) + "\n"
+
+
+def prose(text: str) -> str:
+    """Text in which nothing is markup but `code`."""
+    pieces, start = [], 0
+    for found in _SET_APART.finditer(text):
+        pieces += [_escaped(text[start : found.start()]), f"`{found[1] or found[2]}`"]
+        start = found.end()
+    # Two spans side by side would make one longer delimiter.
+    return re.sub(r"(?<!\\)``", "` `", "".join([*pieces, _escaped(text[start:])])).strip()
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def fenced(lines: Iterable[str], language: str = "text") -> str:
+    text = "\n".join(lines)
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return text and f"{fence}{language}\n{text}\n{fence}"
+
+
+def bulleted(items: Iterable[str]) -> str:
+    return "\n".join(f"- {prose(item)}" for item in items)
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[str]], figures: bool = False) -> str:
+    from tabulate import tabulate
+
+    cells = [[prose(cell.replace("`", "'").replace("|", "/")) for cell in row] for row in rows]
+    sides = ("left", *["right" if figures else "left"] * (len(headers) - 1))
+    return tabulate(cells, headers, "pipe", colalign=sides, disable_numparse=True) if cells else ""
+
+
+def _blocks(diagnosis: Diagnosis) -> Iterator[str]:
+    yield f"# {prose(wording.headline(diagnosis))}"
+    nodes = [(g.state.value, f"{g.count:,}", g.nodes, g.summary) for g in diagnosis.nodes]
+    yield table(("state", "count", "nodes", "summary"), nodes)
+    for cause in wording.roots(diagnosis):
+        yield from _cause(diagnosis, cause)
+    if diagnosis.notes:
+        yield from ("## Notes", bulleted(diagnosis.notes))
+    if seen := list(filter(None, _seen(diagnosis))):
+        yield from ("## What was seen", *seen)
+
+
+def _cause(diagnosis: Diagnosis, cause: Finding) -> Iterator[str]:
+    yield f"## Cause: {prose(cause.id)} ({wording.certainty(cause)})"
+    yield prose(cause.summary)
+    yield _evidence(diagnosis, cause.evidence)
+    yield from map(prose, cause.details)
+    if symptoms := list(wording.folded(wording.symptoms(diagnosis, cause))):
+        yield "**It also explains**"
+        yield "\n".join(f"- **{prose(id)}**: {prose(summary)}" for id, summary in symptoms)
+    if cause.confirm:
+        yield from ("**Confirm**", fenced(cause.confirm, "sh"))
+    if cause.fix:
+        yield from ("**Fix**", bulleted(cause.fix))
+
+
+def _evidence(diagnosis: Diagnosis, evidence: Sequence[Evidence]) -> str:
+    return fenced(line[2:] for line in quoted(evidence, wording.places(diagnosis, evidence), Pen()))
+
+
+def _seen(diagnosis: Diagnosis) -> Iterator[str]:
+    if not diagnosis.findings:
+        if cycle := diagnosis.cycle:
+            yield f"{wording.repeated(cycle)}:"
+            yield _evidence(diagnosis, cycle.calls)
+        yield table(*wording.time_table(diagnosis), figures=True)
+    yield from (table(*each, figures=True) for each in wording.call_tables(diagnosis))
+    yield wording.sampling(diagnosis)
+    yield bulleted(f"{name}: {fate}" for name, fate in wording.inputs(diagnosis))
