@@ -27,10 +27,9 @@ class Redactor:
         self._texts = Texts()
         self._records = Records(self._texts)
 
-    def host(self, name: str) -> str:
-        """The stand-in for a host or a node set, which is replaced everywhere from now on."""
+    def learn_host(self, name: str) -> None:
+        """Have a host or a node set replaced from now on."""
         self._texts.names.learn_host(name)
-        return self._texts.plain(name)
 
     def text(self, text: str) -> str:
         self._texts.learn(text)

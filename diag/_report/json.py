@@ -1,4 +1,4 @@
-"""The report for programs, and the way back from it. schema.json describes it."""
+"""The report for programs, and the way back from it. diag/schema.json describes it."""
 
 import json
 from collections.abc import Callable, Mapping
