@@ -5,6 +5,7 @@ The names here are the whole Python interface; modules that begin with an unders
 
 import os
 from collections.abc import Iterable
+from typing import Literal
 
 from diag._model.diagnosis import (
     CallCount,
@@ -39,6 +40,7 @@ __all__ = [
     "TimeSpent",
     "Verdict",
     "analyze",
+    "attach",
 ]
 
 _Path = str | os.PathLike[str]
@@ -50,3 +52,25 @@ def analyze(paths: _Path | Iterable[_Path]) -> Diagnosis:
     from diag._readers import read_paths
 
     return diagnose(read_paths([paths] if isinstance(paths, str | os.PathLike) else paths))
+
+
+def attach(
+    pid: int | str,
+    *,
+    duration: float = 10.0,
+    backend: Literal["auto", "ebpf", "strace"] = "auto",
+    follow: Literal["daemon", "all"] = "daemon",
+) -> Diagnosis:
+    """Trace a process, given by id or by name, for `duration` seconds or until it exits.
+
+    Raises DiagError if it cannot be found or traced.
+    """
+    from diag._diagnose import diagnose
+    from diag._live.capture import Capture
+    from diag._live.options import Backend, Follow
+    from diag._live.target import find_target
+
+    with Capture(
+        find_target(pid), backend=Backend(backend), follow=Follow(follow), duration=duration
+    ) as capture:
+        return diagnose(capture.records())

@@ -1,0 +1,107 @@
+"""What the commands that trace a live process share."""
+
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from diag._cli.reporting import Reporting
+from diag._live.options import Backend, Follow
+from diag._report.output import write_err
+from diag._report.plain import printable
+
+if TYPE_CHECKING:
+    from diag._live.capture import Capture
+    from diag._model.records import Record
+
+DURATION = 10.0
+
+BackendOption = Annotated[
+    Backend,
+    typer.Option("--backend", help="How to trace. auto is eBPF, or strace where that fails."),
+]
+FollowOption = Annotated[
+    Follow,
+    typer.Option("--follow", help="daemon leaves a child once it runs another program, as a job."),
+]
+DurationOption = Annotated[
+    float, typer.Option("--duration", "-d", metavar="SECONDS", help="How long to trace.")
+]
+SaveOption = Annotated[
+    Path | None,
+    typer.Option("--save", metavar="FILE", readable=False, help="Keep the capture for `analyze`."),
+]
+
+
+def warn(text: str) -> None:
+    write_err("".join(f"diag: {printable(line)}\n" for line in text.split("\n")))
+
+
+@contextmanager
+def stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
+    """The first Ctrl-C or SIGTERM calls `stop`; a second acts as it usually does."""
+    wanted = (signal.SIGINT, signal.SIGTERM)
+    usual = {number: signal.getsignal(number) for number in wanted}
+
+    def restore() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    def handle(*_: object) -> None:
+        stop()
+        restore()
+
+    for number in wanted:
+        signal.signal(number, handle)
+    try:
+        yield
+    finally:
+        restore()
+
+
+def report_capture(
+    capture: "Capture", reporting: Reporting, save: Path | None, attached: Callable[[], None]
+) -> NoReturn:
+    """The target is let go before a word of the report is written."""
+    from diag._saved import saving
+
+    def records() -> Iterator["Record"]:
+        with stopping_on_signals(capture.stop), capture:
+            attached()
+            batches = _with_progress(capture) if sys.stderr.isatty() else capture
+            for batch in batches:
+                yield from batch
+
+    reporting.report(saving(records(), save, redact=reporting.redact))
+
+
+def _with_progress(capture: "Capture") -> Iterator[list["Record"]]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    from diag._model.calls import Call
+
+    target, calls = capture.target, 0
+    with Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(bar_width=20),
+        TextColumn("{task.completed:.0f}/{task.total:g} s, {task.fields[calls]:,} calls"),
+        console=Console(stderr=True),
+        transient=True,
+        auto_refresh=False,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    ) as progress:
+        label = f"{printable(target.name)} (pid {target.pid}), Ctrl-C to finish"
+        bar = progress.add_task(label, total=capture.duration, calls=0)
+        progress.console.show_cursor()  # or Ctrl-Z would leave the shell without one
+        for batch in capture:
+            calls += sum(isinstance(record, Call) for record in batch)
+            capture.totals()
+            seen = calls + capture.info.sampled_out
+            progress.update(bar, completed=capture.seconds, calls=seen, refresh=True)
+            yield batch

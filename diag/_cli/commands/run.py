@@ -1,0 +1,71 @@
+import signal
+from typing import Annotated
+
+import typer
+
+from diag._cli.capturing import (
+    DURATION,
+    BackendOption,
+    DurationOption,
+    FollowOption,
+    SaveOption,
+    report_capture,
+    warn,
+)
+from diag._cli.reporting import (
+    FormatOption,
+    IgnoreOption,
+    MinConfidenceOption,
+    OutputOption,
+    RedactOption,
+    Reporting,
+)
+from diag._live.options import Backend, Follow
+from diag._model.diagnosis import Confidence
+from diag._report import Format
+
+EXAMPLES = """
+    diag run -- slurmd -D                    # why does it die at start-up?
+    diag run --duration 60 -- pbs_mom        # it is left running afterwards
+"""
+SETTINGS = {"context_settings": {"allow_interspersed_args": False}}
+
+
+def run(
+    command: Annotated[
+        list[str], typer.Argument(metavar="-- COMMAND...", help="The daemon and its arguments.")
+    ],
+    duration: DurationOption = DURATION,
+    backend: BackendOption = Backend.AUTO,
+    follow: FollowOption = Follow.ALL,
+    save: SaveOption = None,
+    format: FormatOption = Format.TEXT,
+    output: OutputOption = None,
+    redact: RedactOption = False,
+    ignore: IgnoreOption = None,
+    min_confidence: MinConfidenceOption = Confidence.POSSIBLE,
+) -> None:
+    """Start a command and diagnose it from its first call.
+
+    Its output goes to standard error. If it outlives the duration, it is left running.
+    """
+    from diag._live.capture import Capture
+    from diag._live.launch import Launch
+
+    reporting = Reporting(
+        format=format, output=output, redact=redact, ignore=ignore or (), min_confidence=min_confidence
+    )
+    launch = Launch(command)
+    target, survivors = launch.target, []
+    try:
+        capture = Capture(target, backend=backend, follow=follow, duration=duration, warn=warn)
+        survivors = capture.survivors
+        report_capture(capture, reporting, save, launch.release)
+    finally:
+        status = launch.close()
+        if status is None or survivors:
+            pids = ", ".join(map(str, [target.pid] if status is None else survivors))
+            warn(f"{target.name} is left running as pid {pids}.")
+        elif launch.has_run:
+            how = f"exited with status {status}" if status >= 0 else f"died: {signal.strsignal(-status)}"
+            warn(f"{target.name} {how}.")

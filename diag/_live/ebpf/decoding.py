@@ -1,0 +1,200 @@
+"""Turns the probe's events into records."""
+
+import time
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import NamedTuple
+
+from diag._live.ebpf import protocol, signals
+from diag._live.ebpf.kernel import kernel_time
+from diag._live.ebpf.namespaces import Ids
+from diag._live.ebpf.protocol import HEAD, Event, Left
+from diag._live.proc.processes import Stat
+from diag._live.stacks import Stacks
+from diag._live.syscalls import Raw, Syscall, syscall_named
+from diag._live.syscalls.architecture import Architecture
+from diag._live.syscalls.constants import signal_name
+from diag._model.calls import Call, Frame
+from diag._model.events import Exit, Forking, Gap, Remark, Signal
+from diag._model.records import Record
+from diag._model.snapshots import ProcessInfo
+from diag._model.source import Source
+
+_CLONE_THREAD = 0x10000
+_KIND_AT = 32  # in an event
+_MOST_REMEMBERED = 4 * protocol.MOST_TASKS  # exits may be lost
+_BIRTH_WAIT = 200_000_000  # nanoseconds for which a fork holds later events back
+
+
+class Head(NamedTuple):
+    time: int
+    began: int
+    result: int
+    tid: int
+    pid: int
+    kind: int
+    number: int
+    args: Sequence[int]
+
+
+class Ending(NamedTuple):
+    status: int | None = None
+    signal: str | None = None
+
+
+class Decoder:
+    def __init__(
+        self, source: Source, architecture: Architecture, ids: Ids, stacks: Stacks | None
+    ) -> None:
+        self.source, self.calls = source, 0
+        self.process_of: dict[int, int] = {}  # the tasks that the state knows of
+        self._architecture, self._ids, self._stacks = architecture, ids, stacks
+        self._syscalls = {n: syscall_named(name) for n, name in architecture.names.items()}
+        self.lines = count(1)
+        self._epoch = 0.0
+        self._held: list[bytes] = []
+        self._children: dict[int, int] = {}  # by the time of their fork
+        self._frames: dict[int, tuple[Frame, ...]] = {}  # for each thread's next call
+        self._endings: dict[int, Ending] = {}  # by thread, or negated by process
+
+    def decode(self, events: list[bytes], *, last: bool = False) -> list[Record]:
+        """This loop runs for every recorded call: keep it flat."""
+        self._epoch = epoch = time.time() - kernel_time() / 1e9
+        records: list[Record] = []
+        source, process_of, frames, size = self.source, self.process_of, self._frames, HEAD.size
+        for event in self._with_children_known(events, last):
+            now, began, result, tid, pid, kind, number, first, second, gap, *args = (
+                HEAD.unpack_from(event)
+            )
+            if gap:
+                records.append(Gap(source, "lost" if gap == protocol.Gap.LOST else "sampling"))
+            if self._ids.differ:
+                tid, pid = self._translated(tid, pid, kind)
+            if process_of.get(tid) != pid:
+                records += self._stranger(tid, pid)
+            if kind:
+                head = Head(now, began, result, tid, pid, kind, number, args)
+                records += self._other(head, event)
+            elif syscall := self._syscalls.get(number):
+                middle = size + first
+                raw = Raw(args, result, (event[size:middle], event[middle : middle + second]))
+                call = syscall.call(
+                    source, next(self.lines), tid, epoch + began / 1e9, raw, (now - began) / 1e9
+                )
+                if frames:
+                    call.stack = frames.pop(tid, ())
+                records.append(call)
+                self.calls += 1
+        self._bound_memory()
+        return records
+
+    def _with_children_known(self, events: list[bytes], last: bool) -> list[bytes]:
+        """The events up to the first recent fork whose child has not yet run."""
+        events, forks = self._held + events, []
+        for index, event in enumerate(events):
+            if event[_KIND_AT] == Event.FORK:
+                forks.append((index, HEAD.unpack_from(event)[0]))
+            elif event[_KIND_AT] == Event.BORN:
+                _, forked, _, tid, pid, *_ = HEAD.unpack_from(event)
+                self._children[forked] = self._ids.ours(tid, pid)
+        recent = kernel_time() - _BIRTH_WAIT
+        waiting = (index for index, at in forks if at not in self._children and at > recent)
+        ready = len(events) if last else next(waiting, len(events))
+        self._held = events[ready:]
+        return events[:ready]
+
+    def _translated(self, tid: int, pid: int, kind: int) -> tuple[int, int]:
+        ours = self._ids.ours(tid, pid), self._ids.ours(pid, pid)
+        if kind in (Event.EXIT, Event.LEFT):
+            self._ids.forget(tid)
+        return ours
+
+    def _stranger(self, tid: int, pid: int) -> list[Record]:
+        """A task whose fork was not recorded."""
+        if tid == pid:
+            self._endings.pop(-pid, None)  # of an earlier process with this id
+        self.process_of[tid] = pid
+        stat = Stat.of(pid)
+        name, parent = (stat.name, stat.parent) if stat else (None, None)
+        text, tids = f"{pid} ({name}) has thread {tid}", tuple({pid, tid})
+        return [
+            ProcessInfo(
+                source=self.source, line=0, text=text, pid=pid, name=name, parent=parent, tids=tids
+            )
+        ]
+
+    def _other(self, head: Head, event: bytes) -> Iterator[Record]:
+        match head.kind:
+            case Event.STACK if self._stacks:
+                end = HEAD.size + 8 * self._architecture.words
+                unwound = self._stacks.unwind(head.pid, event[HEAD.size : end], event[end:])
+                self._frames[head.tid] = unwound
+            case Event.FORK:
+                yield from self._forked(head)
+            case Event.BORN:
+                self._children.pop(head.began, None)
+            case Event.ENDING:
+                yield self._ending(head)
+            case Event.SIGNAL:
+                yield from self._signalled(head)
+            case Event.EXIT:
+                yield self._exited(head)
+            case Event.LEFT:
+                if head.result == Left.FOR_32_BIT:
+                    yield Remark("A 32-bit program was not followed; --backend strace can do it.")
+                yield self._gone(head, "+++ no longer followed +++", Ending())
+
+    def _call(self, head: Head, syscall: Syscall, raw: Raw, duration: float | None) -> Call:
+        began = self._epoch + head.began / 1e9
+        return syscall.call(self.source, next(self.lines), head.tid, began, raw, duration)
+
+    def _forked(self, head: Head) -> Iterator[Record]:
+        """The whole call is placed where the child was made, as that is when it got its table."""
+        child, flags = self._children.get(head.time), head.args[0]
+        if child is None:
+            return
+        self.process_of[child] = head.pid if flags & _CLONE_THREAD else child
+        self._endings.pop(-child, None)
+        self.calls += 1
+        raw = Raw(head.args, child, (flags.to_bytes(8, "little"), b""))
+        call = self._call(head, self._syscalls[head.number], raw, (head.time - head.began) / 1e9)
+        yield Forking(call)
+        yield call
+
+    def _ending(self, head: Head) -> Call:
+        call = self._call(head, self._syscalls[head.number], Raw(head.args, None, (b"", b"")), None)
+        call.outcome = "?"
+        whose = -head.pid if call.name == "exit_group" else head.tid
+        self._endings.setdefault(whose, Ending(status=head.args[0] & 0xFF))
+        return call
+
+    def _signalled(self, head: Head) -> Iterator[Record]:
+        name, is_handled = signal_name(head.number), head.result != 0
+        info = signals.signal_info(name, head.args, self._architecture)
+        if not is_handled and name not in signals.STOPPING | signals.HARMLESS:
+            if -head.pid in self._endings:  # it is only being told that its process ends
+                return
+            self._endings[-head.pid] = Ending(signal=name)
+        text = f"--- {name} {{{', '.join(map('='.join, info.items()))}}} ---"
+        where = (self.source, next(self.lines), head.tid, self._epoch + head.time / 1e9)
+        yield Signal(*where, text, name, info)
+        if not is_handled and name in signals.STOPPING:
+            yield Signal(*where, f"--- stopped by {name} ---", name, stopped=True)
+
+    def _exited(self, head: Head) -> Exit:
+        ending = self._endings.pop(head.tid, None) or self._endings.get(-head.pid, Ending())
+        if ending.signal:
+            return self._gone(head, f"+++ killed by {ending.signal} +++", ending)
+        status = "" if ending.status is None else f" with {ending.status}"
+        return self._gone(head, f"+++ exited{status} +++", ending)
+
+    def _gone(self, head: Head, text: str, ending: Ending) -> Exit:
+        self.process_of.pop(head.tid, None)
+        moment = self._epoch + head.time / 1e9
+        return Exit(self.source, next(self.lines), head.tid, moment, text, *ending)
+
+    def _bound_memory(self) -> None:
+        for remembered in (self.process_of, self._endings, self._children, self._frames):
+            if len(remembered) > _MOST_REMEMBERED:
+                for old in list(remembered)[: _MOST_REMEMBERED // 2]:
+                    del remembered[old]

@@ -1,0 +1,118 @@
+"""Gets a probe compiled and loaded. Everything of it lives only as long as diag's descriptors."""
+
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from diag._live.ebpf import kernel
+from diag._live.installing import install_command
+from diag._live.tracer import Unavailable
+
+PROBES = Path(__file__).parents[2] / "_probes"
+LOADER = Path(__file__).with_name("loader.py")
+PATIENCE = 60  # seconds; compiling takes one, but the node may be overloaded
+_BINDINGS = ("lib*/python3*/*-packages/bcc/libbcc.py", "local/lib*/python3*/*-packages/bcc/libbcc.py")
+
+
+def find_bcc() -> Path:
+    """The distribution's bindings. Python's own path may hold PyPI's unrelated `bcc`."""
+    for pattern in _BINDINGS:
+        for found in sorted(Path("/usr").glob(pattern)):
+            return found.parent
+    raise Unavailable("bcc is not installed.", f"Install it: {install_command('bcc')}")
+
+
+def check_permission() -> None:
+    try:
+        kernel.check_permission()
+    except OSError as error:
+        raise refusal(error.strerror or "") from error
+
+
+def refusal(reason: str) -> Unavailable:
+    if os.geteuid():
+        return Unavailable("eBPF needs root.", "Run diag with sudo.")
+    return Unavailable(
+        f"The kernel refuses eBPF ({reason}).",
+        "Check for kernel lockdown; in a container, permission takes CAP_BPF and CAP_PERFMON.",
+    )
+
+
+class Probe:
+    """Loaded, and not yet attached."""
+
+    def __init__(
+        self,
+        text: str,
+        definitions: Mapping[str, int],
+        hooks: Sequence[str],
+        maps: Sequence[str],
+        resources: ExitStack,
+    ) -> None:
+        check_permission()
+        flags = [f"-I{PROBES.resolve()}", *(f"-D{name}={n}" for name, n in definitions.items())]
+        request = {"bcc": str(find_bcc()), "text": text, "flags": flags, "hooks": hooks, "maps": maps}
+        self.bcc_version, fds = _load(request, len(hooks) + len(maps))
+        for fd in fds:
+            os.set_inheritable(fd, False)
+            resources.callback(os.close, fd)
+        self._programs = dict(zip(hooks, fds, strict=False))
+        self.maps = dict(zip(maps, map(kernel.Map, fds[len(hooks) :]), strict=True))
+        self._links: list[int] = []
+        resources.callback(self.detach)
+
+    def attach(self) -> None:
+        for hook, program in self._programs.items():
+            self._links.append(kernel.attach(program, hook))
+
+    def detach(self) -> None:
+        while self._links:
+            os.close(self._links.pop())
+
+
+def _load(request: Mapping[str, object], count: int) -> tuple[str, list[int]]:
+    ours, theirs = socket.socketpair()
+    with ours:
+        with theirs:
+            loader = subprocess.Popen(
+                [sys.executable, "-I", "-S", "-B", LOADER, json.dumps(request)],
+                stdin=theirs.fileno(),
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                cwd="/",
+                env=_environment(),
+                start_new_session=True,
+            )
+        with loader:
+            try:
+                output, _ = loader.communicate(timeout=PATIENCE)
+            except subprocess.TimeoutExpired:
+                raise Unavailable(f"bcc did not finish in {PATIENCE} s.") from None
+            finally:
+                loader.kill()
+        if loader.returncode:
+            raise _failure(loader.returncode, output.decode("utf-8", "replace"))
+        version, fds, _, _ = socket.recv_fds(ours, 100, count)
+    return version.decode(), fds
+
+
+def _environment() -> dict[str, str]:
+    """Nothing that would send bcc to a compiler, headers or a temporary folder of another's."""
+    kept = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
+    return {**kept, "BCC_KERNEL_SOURCE": str(PROBES.resolve() / "kernel"), "TMPDIR": "/nonexistent"}
+
+
+def _failure(status: int, output: str) -> Unavailable:
+    if status < 0:
+        return Unavailable(f"bcc crashed ({signal.strsignal(-status)}).")
+    if "Operation not permitted" in output:
+        return refusal("Operation not permitted")
+    said = re.search(r"error: .*", output) or re.search(r".*$", output.strip())
+    return Unavailable(f"bcc could not load the probe ({said[0][:200] if said else ''}).")

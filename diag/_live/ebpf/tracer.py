@@ -1,0 +1,204 @@
+"""Tells the probe what to follow, and reads what it has counted and recorded."""
+
+import os
+import struct
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+
+from diag._live import stacks
+from diag._live.ebpf import kernel, protocol
+from diag._live.ebpf.buffers import PAGE, RING_BYTES, PerfBuffers, Ring
+from diag._live.ebpf.decoding import Decoder
+from diag._live.ebpf.namespaces import Ids
+from diag._live.ebpf.probe import PROBES, Probe, check_permission, refusal
+from diag._live.options import Follow
+from diag._live.proc import procfs
+from diag._live.proc.patience import gathered
+from diag._live.syscalls import call_in_progress
+from diag._live.syscalls.architecture import Architecture, native
+from diag._live.target import Target
+from diag._live.tracer import Tracer, Unavailable
+from diag._model.calls import Call
+from diag._model.events import CallTotal, Exit, Remark, Unfinished
+from diag._model.records import Record
+from diag._model.snapshots import DescriptorListing
+from diag._model.source import Source
+
+_BLOCKED_FROM = 10_000_000  # nanoseconds
+_COUNT_WORDS = 3  # calls, errors, nanoseconds
+
+
+def supported_architecture() -> Architecture:
+    if architecture := native():
+        return architecture
+    raise Unavailable(f"The probe has no tables for {os.uname().machine}.", "Use strace.")
+
+
+def uses_ring_buffer() -> bool:
+    return os.environ.get("DIAG_EBPF_BUFFER") != "perf" and kernel.has_ring_buffer()
+
+
+def load_probe(ids: Ids, resources: ExitStack) -> Probe:
+    definitions = protocol.definitions(supported_architecture())
+    if uses_ring_buffer():
+        definitions["RING_PAGES"] = RING_BYTES // PAGE
+    if ids.in_container:
+        definitions["IN_CONTAINER"] = 1
+    text = (PROBES / "calls.c").read_text(encoding="utf-8")
+    return Probe(text, definitions, protocol.HOOKS, protocol.MAPS, resources)
+
+
+class EbpfTracer(Tracer):
+    name = "ebpf"
+
+    def __init__(
+        self, source: Source, target: Target, follow: Follow, resources: ExitStack
+    ) -> None:
+        self._architecture = supported_architecture()
+        check_permission()
+        if target.is_32_bit:
+            raise Unavailable(
+                f"{target.name} is a 32-bit program, which the probe does not decode.",
+                "Use --backend strace.",
+            )
+        self._source, self._target, self._follow = source, target, follow
+        unwinder = resources.enter_context(stacks.Stacks(target.pid)) if stacks.available() else None
+        try:
+            self._ids = Ids(target.pid)
+            self._probe = load_probe(self._ids, resources)
+            buffer = Ring if uses_ring_buffer() else PerfBuffers
+            self._buffer = buffer(self._probe.maps["events"], resources)
+        except OSError as error:
+            raise refusal(error.strerror or "") from error
+        self._maps, self.bcc_version = self._probe.maps, self._probe.bcc_version
+        self._decoder = Decoder(source, self._architecture, self._ids, unwinder)
+        self._settings = protocol.Settings(
+            namespace=self._ids.namespace,
+            own_namespace=self._ids.own_namespace,
+            root_pid=self._ids.for_probe(target.pid),
+            follow_all=follow is Follow.ALL,
+            dormant=target.program is not None,
+            stacks=unwinder is not None,
+        )
+        self._counted = b""
+        self._totals: list[Record] = []
+        self._seeds: set[int] = set()
+
+    def attach(self) -> None:
+        for number, name in self._architecture.names.items():
+            self._maps["plans"].put(number, protocol.plan_of(name))
+        for program in self._target.programs():
+            self._maps["programs"].put(program.encode()[:15], b"")
+        try:
+            self._probe.attach()
+        except OSError as error:
+            raise refusal(error.strerror or "") from error
+        self._set(adopting=1, attached=kernel.kernel_time())
+        # A task that is not yet followed may make another, so look until there is none new.
+        for _ in range(3):
+            if not self._sow():
+                break
+
+    def _set(self, **settings: int) -> None:
+        for name, value in settings.items():
+            setattr(self._settings, name, value)
+        self._maps["settings"].put(0, bytes(self._settings))
+
+    def _sow(self) -> bool:
+        """Ask the probe to adopt the threads that exist. Whether there were any new."""
+        fresh = [
+            (pid, tid, self._ids.for_probe(tid))
+            for pid in self._target.processes(self._follow)
+            for tid in procfs.numbers(f"{pid}/task")
+            if tid not in self._seeds
+        ]
+        for pid, tid, seed in fresh:
+            self._seeds.add(tid)
+            self._maps["seeds"].put(seed, b"")
+            if not os.path.exists(f"/proc/{pid}/task/{tid}"):
+                self._maps["seeds"].remove(seed)  # or whoever next gets its id would be followed
+        gathered(self._introduce(fresh), 1)
+        self._set(introduced_tid=0)
+        return bool(fresh)
+
+    def _introduce(self, threads: list[tuple[int, int, int]]) -> Iterator[None]:
+        """See on_sched_wait_task in the probe."""
+        for pid, tid, seed in threads:
+            ids = {"introduced_tid": seed, "introduced_pid": self._ids.for_probe(pid)}
+            self._set(own_tid=threading.get_native_id(), **ids)
+            procfs.read(f"{pid}/task/{tid}/syscall")
+            yield
+
+    def take(self) -> list[Record]:
+        if self._settings.adopting and self._maps["seeds"].is_empty:
+            self._set(adopting=0)
+        return self._decoder.decode(self._buffer.take())
+
+    def detach(self) -> list[Record]:
+        blocked = self.blocked()
+        self._probe.detach()
+        records = self._decoder.decode(self._buffer.take(), last=True)
+        resumed = {record.tid for record in records if isinstance(record, Call | Exit)}
+        return records + [each for each in blocked if each.call.tid not in resumed]
+
+    def follows_anything(self) -> bool:
+        return not (self._maps["tasks"].is_empty and self._maps["seeds"].is_empty)
+
+    def processes(self) -> list[int]:
+        return sorted({pid for _, _, pid in self._tasks()})
+
+    def _tasks(self) -> Iterator[tuple[int, int, int]]:
+        """When each one's call began, its id and its process's."""
+        tasks = self._maps["tasks"]
+        for task in filter(None, map(tasks.get, set(tasks))):
+            began, tid, pid = protocol.TASK.unpack_from(task)
+            if tid:
+                yield began, self._ids.ours(tid, pid), self._ids.ours(pid, pid)
+
+    def blocked(self) -> list[Unfinished]:
+        return gathered(self._blocked(), 2)[0]
+
+    def _blocked(self) -> Iterator[Unfinished]:
+        for began, tid, pid in list(self._tasks()):
+            lasted = kernel.kernel_time() - began
+            if not began or lasted < _BLOCKED_FROM:
+                continue
+            words = procfs.read(f"{pid}/task/{tid}/syscall").split()
+            if len(words) < 7:  # it is running, or waits outside any call
+                continue
+            number, *args = (int(word, 0) for word in words[:7])
+            read, seconds = partial(procfs.memory, tid), lasted / 1e9
+            since = time.time() - seconds
+            if call := call_in_progress(self._source, tid, number, args, read, since, seconds):
+                call.line = next(self._decoder.lines)
+                yield Unfinished(call)
+
+    def listed(self, listing: DescriptorListing) -> None:
+        pid = self._ids.for_probe(listing.pid or 0)
+        for row in listing.rows:
+            since_ever = struct.pack("=Q", row.file.kind == "file" and row.file.mode != "r")
+            self._maps["known"].put(protocol.DESCRIPTOR.pack(pid, row.fd), since_ever, replace=False)
+
+    def totals(self) -> list[Record]:
+        counted = self._maps["counts"].get(0) or b""
+        if counted == self._counted:
+            return self._totals
+        self._counted, self._totals, all_calls = counted, [], 0
+        words, stride = memoryview(counted).cast("Q"), _COUNT_WORDS * protocol.MOST_NUMBERS
+        for number, name in self._architecture.names.items():
+            first = _COUNT_WORDS * number
+            if calls := sum(words[first::stride]):
+                errors, seconds = sum(words[first + 1 :: stride]), sum(words[first + 2 :: stride]) / 1e9
+                text = f"{name}: {calls:,} calls, {errors:,} errors"
+                self._totals.append(
+                    CallTotal(self._source, 0, text, name, calls, errors, seconds, exact=True, time=time.time())
+                )
+                all_calls += calls
+        self.lost, unfollowed, skipped = protocol.SHARED.unpack_from(self._maps["shared"].get(0) or b"")
+        self.sampled_out = max(0, all_calls - self._decoder.calls - self.lost) if skipped else 0
+        if unfollowed:
+            self._totals.append(Remark(f"Only {protocol.MOST_TASKS:,} threads were followed."))
+        return self._totals

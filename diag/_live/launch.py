@@ -1,0 +1,78 @@
+"""Starts a command, but holds it back until it is traced."""
+
+import ctypes
+import os
+import shutil
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+from diag._live.proc.processes import Stat
+from diag._live.target import Target
+from diag._model.errors import DiagError
+
+_ALLOW_TRACER = 0x59616D61  # PR_SET_PTRACER
+_CANNOT_EXECUTE = 126
+
+
+class Launch:
+    """The command has a session of its own, so that it outlives diag and its terminal."""
+
+    def __init__(self, command: Sequence[str]) -> None:
+        program = shutil.which(command[0])
+        if program is None:
+            if os.path.exists(command[0]) and "/" in command[0]:
+                raise DiagError(f"{command[0]} is not executable.", "Check its mode with `ls -l`.")
+            raise DiagError(f"Command not found: {command[0]}.", "Give its full path.")
+        gate, self._gate = os.pipe()
+        self._failure, failure = os.pipe()
+        sys.stderr.flush()
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # the child takes no lock that a thread could hold
+            pid = os.fork()
+        if pid == 0:
+            os.close(self._gate)
+            _become(program, command, gate, failure)
+        os.close(gate)
+        os.close(failure)
+        stat = Stat.of(pid)
+        self.target = Target(pid, os.path.basename(program), stat.started if stat else 0, program)
+        self.has_run = False
+
+    def release(self) -> None:
+        self.has_run = True
+        with open(self._gate, "wb") as gate:
+            gate.write(b"go")
+        with open(self._failure, encoding="utf-8") as failure:  # closed by a successful exec
+            if reason := failure.read():
+                raise DiagError(f"Cannot run {self.target.program}: {reason}.", "Check the file.")
+
+    def close(self) -> int | None:
+        """Its status if it has ended, negative for a signal. If still held, it never runs."""
+        if not self.has_run:
+            os.close(self._gate)
+            os.close(self._failure)
+        ended, status = os.waitpid(self.target.pid, os.WNOHANG if self.has_run else 0)
+        return os.waitstatus_to_exitcode(status) if ended else None
+
+
+def _become(program: str, command: Sequence[str], gate: int, failure: int) -> NoReturn:
+    try:
+        os.setsid()
+        os.dup2(2, 1)  # standard output is the report's
+        if os.isatty(0):
+            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(ignored_by_python, signal.SIG_DFL)
+        # Under Yama only an ancestor may trace without this, and strace is a cousin.
+        ctypes.CDLL(None).prctl(_ALLOW_TRACER, ctypes.c_ulong(os.getppid()), 0, 0, 0)
+        if os.read(gate, 2):
+            os.execv(program, list(command))
+    except OSError as error:
+        with suppress(OSError):
+            os.write(failure, (error.strerror or "failed").encode())
+    finally:
+        os._exit(_CANNOT_EXECUTE)

@@ -1,0 +1,1 @@
+"""The strace back end, for where eBPF is not available."""

@@ -1,0 +1,87 @@
+"""One run of strace, under its keeper."""
+
+import os
+import select
+import stat
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from diag._live.installing import install_command
+from diag._live.strace import keeper
+from diag._live.tracer import Unavailable
+
+_MOST_AT_ONCE = 1 << 20  # bytes, so that a backlog does not keep diag from its other duties
+
+
+def find_strace() -> str:
+    """From PATH, but only where no other user could have put it."""
+    for folder in os.get_exec_path():
+        path = Path(folder, "strace")
+        with suppress(OSError):
+            if path.is_absolute() and os.access(path, os.X_OK) and _is_trusted(path.resolve()):
+                return str(path.resolve())
+    raise Unavailable("strace is not installed.", f"Install it: {install_command('strace')}")
+
+
+def _is_trusted(path: Path) -> bool:
+    for part in (path, *path.parents):
+        status = part.stat()
+        protected = status.st_mode & stat.S_ISVTX and part != path.parent
+        shared = status.st_mode & (stat.S_IWGRP * bool(status.st_gid) | stat.S_IWOTH)
+        if status.st_uid not in (0, os.geteuid()) or (shared and not protected):
+            return False
+    return True
+
+
+class Session:
+    def __init__(self, command: Sequence[str], pids: Iterable[int], seconds: float) -> None:
+        targets = (f"-p{pid}" for pid in pids)
+        self._keeper = subprocess.Popen(
+            [sys.executable, "-I", "-S", "-B", keeper.__file__, str(seconds), *command, *targets],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            env={**os.environ, "LC_ALL": "C"},
+            start_new_session=True,
+        )
+        assert self._keeper.stdout
+        self._output = self._keeper.stdout
+        self._partial = b""
+        self.has_ended = False
+
+    def lines(self, wait: float = 0) -> list[str]:
+        data = self._partial
+        while not self.has_ended and len(data) < _MOST_AT_ONCE:
+            if not select.select([self._output], [], [], wait)[0]:
+                break
+            more, wait = os.read(self._output.fileno(), _MOST_AT_ONCE), 0
+            data, self.has_ended = data + more, not more
+        whole, _, self._partial = data.rpartition(b"\n")
+        return [line for line in whole.decode("utf-8", "replace").split("\n") if line]
+
+    def end(self) -> None:
+        """Ask strace to let go. Its last lines are still to be read."""
+        assert self._keeper.stdin
+        self._keeper.stdin.close()
+
+    def rest(self) -> list[str]:
+        lines, heard = [], time.monotonic()
+        while not self.has_ended and time.monotonic() - heard < 3 * keeper.GRACE:
+            if more := self.lines(0.1):
+                lines += more
+                heard = time.monotonic()
+        return lines
+
+    def close(self) -> None:
+        self.end()
+        self._output.close()
+        try:
+            self._keeper.wait(2 * keeper.GRACE)
+        except subprocess.TimeoutExpired:
+            self._keeper.kill()  # and strace dies with it
+            self._keeper.wait()

@@ -1,0 +1,63 @@
+"""What differs between processors: registers, call numbers and the layout of a structure."""
+
+import os
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+
+@dataclass(frozen=True, kw_only=True)
+class Architecture:
+    """Registers are given as the index of their word in the kernel's struct pt_regs."""
+
+    name: str
+    words: int
+    arguments: tuple[int, ...]
+    number: int
+    stack_pointer: int
+    mode: int  # the register that tells a 32-bit task, by `mode_32_bit` under `mode_mask`
+    mode_mask: int
+    mode_32_bit: int
+    epoll_event: str  # in the notation of `struct`
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        table = Path(__file__).with_name("numbers.tsv").read_text(encoding="ascii")
+        header, *rows = (line.split("\t") for line in table.splitlines())
+        column = header.index(self.name)
+        return {row[0]: int(row[column]) for row in rows if row[column] != "-"}
+
+    @cached_property
+    def names(self) -> dict[int, str]:
+        return {number: name for name, number in self.numbers.items()}
+
+
+ARCHITECTURES = (
+    Architecture(
+        name="x86_64",
+        words=21,
+        arguments=(14, 13, 12, 7, 9, 8),  # di, si, dx, r10, r8, r9
+        number=15,  # orig_ax
+        stack_pointer=19,
+        mode=17,  # cs
+        mode_mask=0xFFFF,
+        mode_32_bit=0x23,
+        epoll_event="=IQ",
+    ),
+    Architecture(
+        name="aarch64",
+        words=33,
+        arguments=(34, 1, 2, 3, 4, 5),  # orig_x0, because the result overwrites x0
+        number=35,  # syscallno
+        stack_pointer=31,
+        mode=33,  # pstate
+        mode_mask=0x10,
+        mode_32_bit=0x10,
+        epoll_event="=I4xQ",
+    ),
+)
+
+
+@cache
+def native() -> Architecture | None:
+    return next((each for each in ARCHITECTURES if each.name == os.uname().machine), None)

@@ -1,0 +1,1 @@
+/* bcc includes this; the probes need nothing from it. */
