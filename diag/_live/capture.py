@@ -65,7 +65,9 @@ class Capture:
                 self._attach(Backend.STRACE)
             except Unavailable as no_strace:
                 remedies = dict.fromkeys(filter(None, (no_ebpf.remedy, no_strace.remedy)))
-                raise DiagError(f"{no_ebpf.message} {no_strace.message}", "\n".join(remedies)) from None
+                raise DiagError(
+                    f"{no_ebpf.message} {no_strace.message}", "\n".join(remedies)
+                ) from None
             reason = f"Used strace instead of eBPF: {no_ebpf.message}"
             self._warn(f"{reason} {no_ebpf.remedy}".rstrip() + f"\n{SLOWS_THE_TARGET}")
             self._first.append(Remark(reason))

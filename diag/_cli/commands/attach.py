@@ -47,7 +47,11 @@ def attach(
     from diag._live.target import find_target
 
     reporting = Reporting(
-        format=format, output=output, redact=redact, ignore=ignore or (), min_confidence=min_confidence
+        format=format,
+        output=output,
+        redact=redact,
+        ignore=ignore or (),
+        min_confidence=min_confidence,
     )
     target = find_target(process)
     capture = Capture(target, backend=backend, follow=follow, duration=duration, warn=warn)

@@ -53,7 +53,11 @@ def run(
     from diag._live.launch import Launch
 
     reporting = Reporting(
-        format=format, output=output, redact=redact, ignore=ignore or (), min_confidence=min_confidence
+        format=format,
+        output=output,
+        redact=redact,
+        ignore=ignore or (),
+        min_confidence=min_confidence,
     )
     launch = Launch(command)
     target, survivors = launch.target, []
@@ -67,5 +71,9 @@ def run(
             pids = ", ".join(map(str, [target.pid] if status is None else survivors))
             warn(f"{target.name} is left running as pid {pids}.")
         elif launch.has_run:
-            how = f"exited with status {status}" if status >= 0 else f"died: {signal.strsignal(-status)}"
+            how = (
+                f"exited with status {status}"
+                if status >= 0
+                else f"died: {signal.strsignal(-status)}"
+            )
             warn(f"{target.name} {how}.")

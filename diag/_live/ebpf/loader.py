@@ -28,7 +28,9 @@ def import_bcc(folder: str) -> Any:
 def main(request: dict[str, Any]) -> None:
     bcc = import_bcc(request["bcc"])
     probe = bcc.BPF(text=request["text"].encode(), cflags=request["flags"])
-    fds = [probe.load_func(f"on_{hook}".encode(), probe.RAW_TRACEPOINT).fd for hook in request["hooks"]]
+    fds = [
+        probe.load_func(f"on_{hook}".encode(), probe.RAW_TRACEPOINT).fd for hook in request["hooks"]
+    ]
     fds += (bcc.libbcc.lib.bpf_table_fd(probe.module, name.encode()) for name in request["maps"])
     socket.send_fds(socket.socket(fileno=os.dup(0)), [bcc.__version__.encode() or b"?"], fds)
     os._exit(0)  # bcc's own clean-up is slow, and there is nothing for it to undo

@@ -18,7 +18,10 @@ from diag._live.tracer import Unavailable
 PROBES = Path(__file__).parents[2] / "_probes"
 LOADER = Path(__file__).with_name("loader.py")
 PATIENCE = 60  # seconds; compiling takes one, but the node may be overloaded
-_BINDINGS = ("lib*/python3*/*-packages/bcc/libbcc.py", "local/lib*/python3*/*-packages/bcc/libbcc.py")
+_BINDINGS = (
+    "lib*/python3*/*-packages/bcc/libbcc.py",
+    "local/lib*/python3*/*-packages/bcc/libbcc.py",
+)
 
 
 def find_bcc() -> Path:
@@ -50,15 +53,21 @@ class Probe:
 
     def __init__(
         self,
-        text: str,
+        file: str,
         definitions: Mapping[str, int],
         hooks: Sequence[str],
         maps: Sequence[str],
         resources: ExitStack,
     ) -> None:
         check_permission()
-        flags = [f"-I{PROBES.resolve()}", *(f"-D{name}={n}" for name, n in definitions.items())]
-        request = {"bcc": str(find_bcc()), "text": text, "flags": flags, "hooks": hooks, "maps": maps}
+        flags = [f"-D{name}={value}" for name, value in definitions.items()]
+        request = {
+            "bcc": str(find_bcc()),
+            "text": _text_of(file),
+            "flags": flags,
+            "hooks": hooks,
+            "maps": maps,
+        }
         self.bcc_version, fds = _load(request, len(hooks) + len(maps))
         for fd in fds:
             os.set_inheritable(fd, False)
@@ -75,6 +84,12 @@ class Probe:
     def detach(self) -> None:
         while self._links:
             os.close(self._links.pop())
+
+
+def _text_of(file: str) -> str:
+    """With its own headers pasted in, because bcc rewrites uses of maps only in the main file."""
+    text = (PROBES / file).read_text(encoding="utf-8")
+    return re.sub(r'#include "(.+)"', lambda header: _text_of(header[1]), text)
 
 
 def _load(request: Mapping[str, object], count: int) -> tuple[str, list[int]]:

@@ -13,7 +13,7 @@ from diag._live.ebpf import kernel, protocol
 from diag._live.ebpf.buffers import PAGE, RING_BYTES, PerfBuffers, Ring
 from diag._live.ebpf.decoding import Decoder
 from diag._live.ebpf.namespaces import Ids
-from diag._live.ebpf.probe import PROBES, Probe, check_permission, refusal
+from diag._live.ebpf.probe import Probe, check_permission, refusal
 from diag._live.options import Follow
 from diag._live.proc import procfs
 from diag._live.proc.patience import gathered
@@ -47,8 +47,7 @@ def load_probe(ids: Ids, resources: ExitStack) -> Probe:
         definitions["RING_PAGES"] = RING_BYTES // PAGE
     if ids.in_container:
         definitions["IN_CONTAINER"] = 1
-    text = (PROBES / "calls.c").read_text(encoding="utf-8")
-    return Probe(text, definitions, protocol.HOOKS, protocol.MAPS, resources)
+    return Probe("calls.c", definitions, protocol.HOOKS, protocol.MAPS, resources)
 
 
 class EbpfTracer(Tracer):
@@ -65,7 +64,9 @@ class EbpfTracer(Tracer):
                 "Use --backend strace.",
             )
         self._source, self._target, self._follow = source, target, follow
-        unwinder = resources.enter_context(stacks.Stacks(target.pid)) if stacks.available() else None
+        unwinder = (
+            resources.enter_context(stacks.Stacks(target.pid)) if stacks.available() else None
+        )
         try:
             self._ids = Ids(target.pid)
             self._probe = load_probe(self._ids, resources)
@@ -180,7 +181,9 @@ class EbpfTracer(Tracer):
         pid = self._ids.for_probe(listing.pid or 0)
         for row in listing.rows:
             since_ever = struct.pack("=Q", row.file.kind == "file" and row.file.mode != "r")
-            self._maps["known"].put(protocol.DESCRIPTOR.pack(pid, row.fd), since_ever, replace=False)
+            self._maps["known"].put(
+                protocol.DESCRIPTOR.pack(pid, row.fd), since_ever, replace=False
+            )
 
     def totals(self) -> list[Record]:
         counted = self._maps["counts"].get(0) or b""
@@ -191,13 +194,28 @@ class EbpfTracer(Tracer):
         for number, name in self._architecture.names.items():
             first = _COUNT_WORDS * number
             if calls := sum(words[first::stride]):
-                errors, seconds = sum(words[first + 1 :: stride]), sum(words[first + 2 :: stride]) / 1e9
+                errors, seconds = (
+                    sum(words[first + 1 :: stride]),
+                    sum(words[first + 2 :: stride]) / 1e9,
+                )
                 text = f"{name}: {calls:,} calls, {errors:,} errors"
                 self._totals.append(
-                    CallTotal(self._source, 0, text, name, calls, errors, seconds, exact=True, time=time.time())
+                    CallTotal(
+                        self._source,
+                        0,
+                        text,
+                        name,
+                        calls,
+                        errors,
+                        seconds,
+                        exact=True,
+                        time=time.time(),
+                    )
                 )
                 all_calls += calls
-        self.lost, unfollowed, skipped = protocol.SHARED.unpack_from(self._maps["shared"].get(0) or b"")
+        self.lost, unfollowed, skipped = protocol.SHARED.unpack_from(
+            self._maps["shared"].get(0) or b""
+        )
         self.sampled_out = max(0, all_calls - self._decoder.calls - self.lost) if skipped else 0
         if unfollowed:
             self._totals.append(Remark(f"Only {protocol.MOST_TASKS:,} threads were followed."))

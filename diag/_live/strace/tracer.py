@@ -24,7 +24,7 @@ from diag._readers.strace import StraceReader
 OPTIONS = ("-f", "-q", "-ttt", "-T", "-s", "256", "-o", "/proc/self/fd/1")
 PATIENCE = 20  # seconds for strace to attach
 _DROPPED = DROPPED.decode()
-_LEFT_AT_EXEC = re.compile(r'(\d+) +([\d.]+) (?:execve(?:at)?\(|<\.\.\. execve(?:at)? resumed>)')
+_LEFT_AT_EXEC = re.compile(r"(\d+) +([\d.]+) (?:execve(?:at)?\(|<\.\.\. execve(?:at)? resumed>)")
 _EXECUTED = re.compile(r'(\d+) +[\d.]+ execve(?:at)?\([^"]*"([^"]*)"')
 _TRANSLATED = re.compile(r"= \d+ /\* (\d+) in strace's PID NS \*/")
 _COMMENT = re.compile(r" /\* \d+ in strace's PID NS \*/")

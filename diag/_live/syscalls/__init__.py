@@ -38,7 +38,13 @@ class Syscall:
         )
 
     def call(
-        self, source: Source, line: int, tid: int, time: float | None, raw: Raw, duration: float | None
+        self,
+        source: Source,
+        line: int,
+        tid: int,
+        time: float | None,
+        raw: Raw,
+        duration: float | None,
     ) -> Call:
         result, error, copies = raw.result, None, raw.copies
         parts = [
