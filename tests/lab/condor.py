@@ -37,10 +37,10 @@ LONE_COLLECTOR = "USE_SHARED_PORT = false\n" + "".join(
 )
 
 HOLD_LOCK = f"""\
-import fcntl, signal
+import fcntl, os, signal
 log = open("{JOB_LOG}", "a")
 fcntl.lockf(log, fcntl.LOCK_EX)
-open("/tmp/locked", "w")
+print(os.getpid(), end="", file=open("/tmp/locked", "w"), flush=True)
 signal.pause()
 """
 
@@ -109,6 +109,6 @@ class Condor:
         """Needs LOCKING. A user locks a job's log, and the schedd has an event to write there."""
         self.host.run("sh", "-c", self._submitting("vanilla"), user=USER)
         self.host.start("python3", "-c", HOLD_LOCK, user=USER)
-        wait_for(self.host.path("/tmp/locked").exists, "the lock")
+        wait_for(lambda: self.host.read("/tmp/locked"), "the lock")
         self.host.start("condor_hold", "-all", user=USER)
         wait_for(lambda: "->" in self._answer("cat", "/proc/locks"), "the schedd to wait")

@@ -1,0 +1,157 @@
+"""What a node's reply amounts to. Anything short of a whole, consistent report is no answer."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from diag._fleet.ssh import LARGEST_REPLY, Cut, Reply
+from diag._model.diagnosis import Confidence, Diagnosis, Finding, NodeState, Verdict
+from diag._model.secrets import without_secrets
+from diag._report.json import from_document
+
+OWN_NAME = "NODE"  # stands for a node's name where nodes are compared
+LONGEST_REASON = 300
+SSH_FAILED, CANNOT_WORK, NOT_FOUND = 255, 2, 127
+
+# Thousands of answers are held at once, so the rest of a report is dropped.
+_KEPT = ("schema", "verdict", "findings", "notes", "capture", "configuration")
+_REPORT_START = re.compile(r'\{\s*"schema"')
+_NO_PRIVILEGE = re.compile(r"\broot\b(?![/@])|permission|not permitted|privilege", re.IGNORECASE)
+_SUDO_REFUSED = re.compile(r"sudo(-rs)?: |.* is not (in the sudoers file|allowed to)")
+_SSH_CHATTER = re.compile(r"Warning: Permanently added|Connection (to|closed by|reset by) \S+ port")
+_ADDRESS = re.compile(r"\b\d+(\.\d+){3}\b|\b[\da-f]{1,4}(:[\da-f]{0,4}){2,7}\b")
+_PID = re.compile(r"(?<=\b[Pp][Ii][Dd] )\d+|(?<=\b[Pp]rocess )\d+")
+_CUTS = {
+    Cut.TIMED_OUT: (NodeState.SLOW, "no answer within --timeout"),
+    Cut.TOO_LARGE: (NodeState.GARBLED, f"sent more than {LARGEST_REPLY >> 20} MB"),
+    Cut.INTERRUPTED: (NodeState.FAILED, "interrupted before it answered"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    node: str
+    daemon: str
+    state: NodeState
+    reason: str = ""  # why there is no diagnosis, in words that equal failures share
+    diagnosis: Diagnosis | None = None
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.diagnosis.findings if self.diagnosis else ()
+
+    def with_findings(self, findings: Sequence[Finding]) -> "Answer":
+        assert self.diagnosis
+        state = NodeState.PROBLEM if findings else NodeState.CLEAR
+        diagnosis = replace(self.diagnosis, findings=tuple(findings))
+        return replace(self, state=state, diagnosis=diagnosis)
+
+
+@dataclass(frozen=True)
+class Filter:
+    """The nodes apply this too, but they know neither the fleet's keys nor its own findings."""
+
+    ignore: Sequence[str] = ()
+    min_confidence: Confidence = Confidence.POSSIBLE
+
+    def options(self) -> list[str]:
+        ignored = [f"--ignore={key}" for key in self.ignore]
+        return [*ignored, f"--min-confidence={self.min_confidence.value}"]
+
+    def hides(self, finding: Finding) -> bool:
+        ignored = not {finding.id, finding.key, finding.explained_by}.isdisjoint(self.ignore)
+        return ignored or finding.confidence.level < self.min_confidence.level
+
+    def applied(self, answer: Answer) -> Answer:
+        hidden = {finding.key for finding in answer.findings if self.hides(finding)}
+        kept = [f for f in answer.findings if hidden.isdisjoint((f.key, f.explained_by))]
+        return answer.with_findings(kept) if hidden else answer
+
+
+def answer_in(reply: Reply, daemon: str) -> Answer:
+    if isinstance(reply.status, Cut):
+        return Answer(reply.node, daemon, *_CUTS[reply.status])
+    try:
+        diagnosis = _report_in(reply)
+    except (ValueError, RecursionError) as error:
+        state, reason = _failure(reply, str(error))
+        return Answer(reply.node, daemon, state, _general(reason, reply.node))
+    answer = Answer(reply.node, daemon, NodeState(diagnosis.verdict.value), "", diagnosis)
+    if not diagnosis.findings:
+        return answer
+    return answer.with_findings([_for_fleet(each, reply.node) for each in diagnosis.findings])
+
+
+def _report_in(reply: Reply) -> Diagnosis:
+    text = reply.stdout.decode(errors="replace")
+    start = _REPORT_START.search(text)  # a login script may have printed first
+    if not start:
+        raise ValueError("there is none in its output")
+    try:
+        document, _ = json.JSONDecoder().raw_decode(text, start.start())
+    except json.JSONDecodeError:
+        raise ValueError("its JSON is cut short or damaged") from None
+    diagnosis = from_document({key: document[key] for key in _KEPT if key in document})
+    if diagnosis.verdict.exit_status != reply.status:
+        raise ValueError(f"it says {diagnosis.verdict.value}, with exit status {reply.status}")
+    roots = {finding.key for finding in diagnosis.findings if finding.explained_by is None}
+    orphans = {finding.explained_by for finding in diagnosis.findings} - roots - {None}
+    if orphans or bool(roots) != (diagnosis.verdict is Verdict.PROBLEM):
+        raise ValueError("its findings contradict it")
+    return diagnosis
+
+
+def _failure(reply: Reply, flaw: str) -> tuple[NodeState, str]:
+    # ssh and sudo give one exit status for every failure, so their words have to be read.
+    errors = reply.stderr[-4096:].decode(errors="replace")
+    lines = [line.strip() for line in errors.splitlines() if line.strip()]
+    if reply.status == SSH_FAILED:
+        if "banner exchange" in errors and "timed out" in errors:
+            return NodeState.SLOW, "sshd took the connection and did not answer"
+        said = [line for line in lines if not _SSH_CHATTER.match(line)] or lines or ["ssh failed"]
+        return NodeState.UNREACHABLE, said[-1].removeprefix("ssh: ")
+    last = lines[-1] if lines else ""
+    if reply.status == NOT_FOUND or (reply.status == 1 and "not found" in last.lower()):
+        return NodeState.FAILED, f"{last} (see --remote-command)".strip()
+    own = [number for number, line in enumerate(lines) if line.startswith("diag: ")]
+    if reply.status == CANNOT_WORK and own:
+        message = " ".join(lines[own[-1] :]).removeprefix("diag: ")
+        unprivileged = _NO_PRIVILEGE.search(message)
+        return NodeState.UNPRIVILEGED if unprivileged else NodeState.FAILED, message
+    if reply.status == 1 and (refusal := next(filter(_SUDO_REFUSED.match, lines), None)):
+        return NodeState.UNPRIVILEGED, refusal
+    if reply.status == 0 or reply.stdout.strip():
+        return NodeState.GARBLED, f"no usable report: {flaw}"
+    return NodeState.FAILED, f"exit status {reply.status}: {last or 'no output'}"
+
+
+def _without_own_name(text: str, node: str) -> str:
+    """Not a regular expression for each node: compiling them would take most of the time."""
+    if node not in text:
+        return text
+    return re.sub(r"[\w-]+(\.[\w-]+)*", lambda word: _renamed(word[0], node), text)
+
+
+def _renamed(word: str, node: str) -> str:
+    return OWN_NAME + word[len(node) :] if f"{word}.".startswith(f"{node}.") else word
+
+
+def _general(reason: str, node: str) -> str:
+    reason = _ADDRESS.sub("ADDRESS", _without_own_name(without_secrets(reason), node))
+    return _PID.sub("N", reason)[:LONGEST_REASON]
+
+
+def _for_fleet(finding: Finding, node: str) -> Finding:
+    """With keys that compare across nodes, and evidence that names its own."""
+
+    def general(key: str) -> str:
+        id, colon, about = key.partition(":")
+        return id + colon + _without_own_name(about, node)
+
+    return replace(
+        finding,
+        key=general(finding.key),
+        explained_by=finding.explained_by and general(finding.explained_by),
+        evidence=tuple(replace(each, source=f"{node}:{each.source}") for each in finding.evidence),
+    )

@@ -1,0 +1,92 @@
+"""Node sets and groups, and the settings that the site already has for clush."""
+
+import configparser
+import os
+import re
+import sys
+from collections.abc import Sequence
+
+from ClusterShell.Defaults import DEFAULTS, config_paths
+from ClusterShell.NodeSet import ILLEGAL_GROUP_CHARS, NodeSet, NodeSetException
+from ClusterShell.NodeUtils import GroupResolverConfig, GroupResolverError, GroupSourceError
+
+from diag._daemons.nodes import MOST_NODES, size_of
+from diag._fleet.ssh import Ssh
+from diag._model.errors import DiagError
+
+# A group's name is pasted into the shell command of its source, and a node's into ssh's arguments.
+_EXPRESSION = re.compile(r"(?:[\w.:@*,!&^-]|\[[\d,/-]+\])+", re.ASCII)
+_NODE = re.compile(r"\w[\w.:-]{0,252}", re.ASCII)
+_EXAMPLE = "Write it as for clush: 'cn[001-500]', '@compute!cn013' or 'gpu1,gpu2'."
+
+
+def _files(name: str) -> list[str]:
+    # pip puts ClusterShell's samples in the virtual environment, where they would hide the site's.
+    samples = os.path.join(sys.prefix, "etc/clustershell", name)
+    return [path for path in config_paths(name) if path != samples]
+
+
+def ssh(
+    timeout: float,
+    *,
+    fanout: int | None,
+    connect_timeout: int | None,
+    user: str | None,
+    options: str | None,
+) -> Ssh:
+    """What the user did not say comes from clush.conf."""
+    parser = configparser.ConfigParser(interpolation=None)
+    parser.add_section("Main")
+    try:
+        parser.read(_files("clush.conf"))
+        main = parser["Main"]
+        return Ssh(
+            timeout=timeout,
+            fanout=fanout or max(1, main.getint("fanout", DEFAULTS.fanout)),
+            connect_timeout=connect_timeout
+            or main.getfloat("connect_timeout", DEFAULTS.connect_timeout),
+            program=main.get("ssh_path") or "ssh",
+            user=user or main.get("ssh_user"),
+            # For each of its settings, ssh takes the first value.
+            options=f"{options or ''} {main.get('ssh_options', '')}",
+        )
+    except (configparser.Error, ValueError) as error:
+        raise DiagError(f"Cannot read clush.conf: {error}") from None
+
+
+def chosen(wanted: Sequence[str], unwanted: Sequence[str]) -> list[str]:
+    nodes = {node for expression in wanted for node in _nodes_in(expression)}
+    nodes -= {node for expression in unwanted for node in _nodes_in(expression)}
+    if not nodes:
+        raise DiagError("The node set is empty.", _EXAMPLE)
+    if len(nodes) > MOST_NODES:
+        raise DiagError(f"The node set has over {MOST_NODES:,} nodes.", "Take it in parts.")
+    return sorted(nodes)
+
+
+def _nodes_in(expression: str) -> list[str]:
+    if not _EXPRESSION.fullmatch(expression):
+        raise DiagError(f"'{expression}' is not a node set.", _EXAMPLE)
+    # Every operand is expanded, whatever is done with it.
+    if size_of(re.sub(r"[!&^]", ",", re.sub(r"/\d+", "", expression))) > MOST_NODES:
+        raise DiagError(f"'{expression}' is malformed or has over {MOST_NODES:,} nodes.", _EXAMPLE)
+    resolver = GroupResolverConfig(_files("groups.conf"), ILLEGAL_GROUP_CHARS)
+    try:
+        nodes = list(NodeSet(expression, resolver=resolver))
+    except (GroupResolverError, GroupSourceError, configparser.Error) as error:
+        raise _unresolved(expression, error) from None
+    except (NodeSetException, ValueError) as error:
+        if "@" in expression:  # a source's failure arrives as a parsing error
+            raise _unresolved(expression, error) from None
+        raise DiagError(f"'{expression}' is not a node set: {error}", _EXAMPLE) from None
+    for node in nodes:
+        if not _NODE.fullmatch(node):
+            raise DiagError(f"'{node}' is not a host name.", _EXAMPLE)
+    return nodes
+
+
+def _unresolved(expression: str, error: Exception) -> DiagError:
+    return DiagError(
+        f"Cannot resolve the groups in '{expression}': {error}",
+        "They come from ClusterShell's groups.conf; `cluset -LL` lists them.",
+    )

@@ -1,0 +1,152 @@
+"""What no node can see alone: its slurm.conf is not the one that the cluster runs with."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import PurePath
+from typing import NamedTuple
+
+from diag._daemons.nodes import expand, fold, short_name
+from diag._fleet.answers import Answer, Filter
+from diag._model.diagnosis import Confidence, Configuration, Evidence, Finding, Subject
+
+MISMATCH = "slurm-config-mismatch"
+CONTROLLER = "slurmctld"
+# What a daemon says when some node runs with the wrong file.
+_COMPLAINTS = (MISMATCH, "slurm-relay-cannot-resolve")
+_SHORT_DIGEST = 8
+
+
+class _Standard(NamedTuple):
+    """The file that the others are compared with."""
+
+    digest: str
+    owners: str  # in words
+    node: str
+    path: str
+    settled: bool  # False if it has no better claim than another
+
+
+def with_configuration_compared(answers: Sequence[Answer], filter: Filter) -> list[Answer]:
+    files = {n: file for n, answer in enumerate(answers) if (file := _slurm_conf(answer))}
+    if not files:
+        return list(answers)
+    standard = _standard([(answers[n], file) for n, file in files.items()])
+    mismatches = {
+        n: mismatch
+        for n, file in files.items()
+        if (mismatch := _mismatch(answers[n], file, standard))
+    }
+    return _joined(answers, mismatches, filter)
+
+
+def _slurm_conf(answer: Answer) -> Configuration | None:
+    """Only this file must be equal everywhere; gres.conf and HTCondor's files need not be."""
+    for file in answer.diagnosis.configuration if answer.diagnosis else ():
+        if file.path.rpartition("/")[2] == "slurm.conf":
+            return file
+    return None
+
+
+def _standard(files: Sequence[tuple[Answer, Configuration]]) -> _Standard:
+    """The controller's file if it is known, or else the commonest."""
+    voters = [pair for pair in files if pair[0].daemon == CONTROLLER] or files
+    counts = Counter(file.digest for _, file in voters)
+    answer, file = min(voters, key=lambda pair: (-counts[pair[1].digest], pair[0].node))
+    most = counts[file.digest]
+    owners = f"the controller's on {answer.node}"
+    if answer.daemon != CONTROLLER:
+        owners = f"the one on {fold(each.node for each, f in files if f.digest == file.digest)}"
+    settled = list(counts.values()).count(most) == 1
+    return _Standard(file.digest, owners, answer.node, file.path, settled)
+
+
+def _mismatch(answer: Answer, file: Configuration, standard: _Standard) -> Finding | None:
+    node, path, daemon = answer.node, file.path, answer.daemon
+    digest = file.digest[:_SHORT_DIGEST]
+    seen = Evidence(source=f"{node}:{path}", line=None, text=f"digest {digest}")
+    subject = Subject(process=daemon, host=node, path=path)
+    reload = f"Restart {daemon} there, or run `scontrol reconfigure`."
+    if file.digest != standard.digest:
+        expected = Evidence(
+            source=f"{standard.node}:{standard.path}",
+            line=None,
+            text=f"digest {standard.digest[:_SHORT_DIGEST]}",
+        )
+        doubt = "As many nodes have the one file as the other; --controller tells which is right."
+        return Finding(
+            id=MISMATCH,
+            key=f"{MISMATCH}:{digest}",
+            subject=subject,
+            confidence=Confidence.CONFIRMED if standard.settled else Confidence.LIKELY,
+            summary=f"{path} differs from {standard.owners}.",
+            details=() if standard.settled else (doubt,),
+            evidence=(seen, expected),
+            confirm=(f"diff <({_cat(standard.node, standard.path)}) <({_cat(node, path)})",),
+            fix=("Copy the controller's slurm.conf to every node that has another.", reload),
+        )
+    if file.newer_than_loaded:
+        return Finding(
+            id=MISMATCH,
+            key=f"{MISMATCH}:not-loaded",
+            subject=subject,
+            confidence=Confidence.POSSIBLE,
+            summary=f"{path} is newer than what {daemon} loaded.",
+            details=("That is harmless if the file was rewritten with the same content.",),
+            evidence=(replace(seen, remark=f"modified after {daemon} read it"),),
+            confirm=(_over_ssh(node, "stat", "-c", "%y", "--", path),),
+            fix=(reload,),
+        )
+    return None
+
+
+def _cat(node: str, path: str) -> str:
+    return _over_ssh(node, "cat", "--", path)
+
+
+def _over_ssh(node: str, *command: str) -> str:
+    """Quoted twice: a node chose the path, and two shells will read it."""
+    return shlex.join(["ssh", node, shlex.join(command)])
+
+
+def _accused(answer: Answer, complaint: Finding) -> set[str]:
+    if complaint.id not in _COMPLAINTS:
+        return set()
+    if answer.daemon != CONTROLLER:
+        return {short_name(answer.node)}
+    return set(map(short_name, expand(complaint.subject.host or "")))
+
+
+def _joined(
+    answers: Sequence[Answer], mismatches: dict[int, Finding], filter: Filter
+) -> list[Answer]:
+    """Each mismatch goes to its node, and the complaints about that node hang under it."""
+    position = {short_name(answers[n].node): n for n in mismatches}
+    explained: dict[tuple[int, str], int] = {}
+    for n, answer in enumerate(answers):
+        for complaint in answer.findings:
+            accused = _accused(answer, complaint) if complaint.ongoing else set()
+            for node in accused & position.keys():
+                mismatches[position[node]] = _supported(mismatches[position[node]], complaint)
+            if accused and accused <= position.keys():
+                explained[n, complaint.key] = position[min(accused)]
+    shown = {n: mismatch for n, mismatch in mismatches.items() if not filter.hides(mismatch)}
+
+    joined = list(answers)
+    for n in shown.keys() | {n for n, _ in explained}:
+        own = [shown[n]] if n in shown else []
+        for finding in answers[n].findings:
+            by = explained.get((n, finding.explained_by or finding.key))
+            if by is None:
+                own.append(finding)
+            elif by in shown and (by != n or finding.id != MISMATCH):
+                own.append(replace(finding, explained_by=shown[by].key))
+        joined[n] = answers[n].with_findings(own)
+    return joined
+
+
+def _supported(mismatch: Finding, complaint: Finding) -> Finding:
+    confidence = max(mismatch.confidence, complaint.confidence, key=lambda each: each.level)
+    evidence = (*mismatch.evidence, *complaint.evidence[:1])[:6]
+    return replace(mismatch, confidence=confidence, evidence=evidence)

@@ -1,0 +1,123 @@
+"""Runs commands on nodes with ClusterShell, and keeps a bounded reply from each."""
+
+import resource
+import shlex
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from os.path import expanduser
+from typing import Any
+
+from ClusterShell.Event import EventHandler
+from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
+from ClusterShell.Task import task_self, task_terminate
+from ClusterShell.Worker.Ssh import SshClient, WorkerSsh
+
+from diag._model.errors import DiagError
+
+LARGEST_REPLY = 4 << 20
+_DESCRIPTORS_PER_NODE = 3
+
+
+class Cut(Enum):
+    """Why a reply has no exit status."""
+
+    TIMED_OUT = auto()
+    TOO_LARGE = auto()
+    INTERRUPTED = auto()
+
+
+@dataclass
+class Reply:
+    node: str
+    command: str = ""
+    status: int | Cut = Cut.INTERRUPTED
+    stdout: bytearray = field(default_factory=bytearray)
+    stderr: bytearray = field(default_factory=bytearray)
+
+
+class _Replies(EventHandler):  # type: ignore[misc]
+    """Gathers what the nodes say to one command, and hands each reply on when it is whole."""
+
+    def __init__(self, command: str, nodes: Sequence[str], receive: Callable[[Reply], None]):
+        self.pending = {node: Reply(node, command) for node in nodes}
+        self.receive = receive
+
+    def finish(self, node: str, status: int | Cut) -> None:
+        if reply := self.pending.pop(node, None):
+            reply.status = status
+            self.receive(reply)
+
+    def ev_hup(self, worker: Any, node: str, rc: int) -> None:
+        self.finish(node, rc)
+
+
+class _Client(SshClient):  # type: ignore[misc]
+    """ClusterShell's own reader holds a line of any length, and reports time-outs only at last."""
+
+    def _handle_read(self, sname: str) -> None:
+        replies = self.worker.eh
+        reply = replies.pending[self.key]
+        getattr(reply, sname).extend(self._read(sname))
+        if len(reply.stdout) + len(reply.stderr) > LARGEST_REPLY:
+            replies.finish(self.key, Cut.TOO_LARGE)
+            self.abort()
+
+    def _fire(self) -> None:
+        self.worker.eh.finish(self.key, Cut.TIMED_OUT)
+        super()._fire()
+
+
+class _Worker(WorkerSsh):  # type: ignore[misc]
+    SHELL_CLASS = _Client
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ssh:
+    fanout: int
+    connect_timeout: float
+    timeout: float  # for one node, from the start of its ssh
+    program: str = "ssh"
+    user: str | None = None
+    options: str = ""
+
+    def run(self, commands: Mapping[str, Sequence[str]], receive: Callable[[Reply], None]) -> None:
+        """Every node gives one reply to each of its commands, also after Ctrl-C."""
+        task = self._task()
+        gatherers = [_Replies(command, nodes, receive) for command, nodes in commands.items()]
+        try:
+            for command, replies in zip(commands, gatherers, strict=True):
+                nodes = NodeSet.fromlist(list(replies.pending), resolver=RESOLVER_NOGROUP)
+                worker = _Worker(nodes, replies, self.timeout, command=command, stderr=True)
+                task.schedule(worker)
+                worker.set_write_eof()
+            task.resume()
+        except KeyboardInterrupt:
+            pass
+        finally:
+            for replies in gatherers:
+                for node in list(replies.pending):
+                    replies.finish(node, Cut.INTERRUPTED)
+            task_terminate()
+
+    def _task(self) -> Any:
+        try:
+            program, *_ = shlex.split(f"{self.program} {self.options}")
+        except ValueError as error:
+            raise DiagError(f"Cannot read the options for ssh: {error}.") from None
+        if not shutil.which(expanduser(program)):
+            raise DiagError(f"{program} is not installed.", "Install the OpenSSH client.")
+        task = task_self()
+        task.set_info("fanout", min(self.fanout, _most_connections()))
+        task.set_info("connect_timeout", self.connect_timeout)
+        task.set_info("ssh_path", self.program)
+        task.set_info("ssh_user", self.user)
+        task.set_info("ssh_options", self.options)
+        return task
+
+
+def _most_connections() -> int:
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+    return max(1, (hard - 32) // _DESCRIPTORS_PER_NODE)

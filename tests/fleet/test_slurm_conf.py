@@ -1,0 +1,80 @@
+import shlex
+
+from diag import Confidence
+from tests.fleet.support import answer, finding, fleet, rows, slurm_conf
+
+
+def nodes(*digests):
+    return [answer(f"cn{n}", configuration=slurm_conf(each)) for n, each in enumerate(digests, 1)]
+
+
+def controller(digest, *complaints):
+    return answer("ctl1", *complaints, daemon="slurmctld", configuration=slurm_conf(digest))
+
+
+def test_equal_files_are_clear():
+    assert fleet(*nodes("a", "a"), controller("a")).verdict == "clear"
+
+
+def test_other_files_may_differ():
+    files = [slurm_conf(digest, newer=True, path="/etc/slurm/gres.conf") for digest in "aab"]
+    answers = [answer(f"cn{n}", configuration=file) for n, file in enumerate(files)]
+    assert fleet(*answers).verdict == "clear"
+
+
+def test_the_node_that_differs_from_the_rest_is_named():
+    diagnosis = fleet(*nodes("a", "b", "a"))
+    assert rows(diagnosis) == [("problem", "cn2"), ("clear", "cn[1,3]")]
+    (mismatch,) = diagnosis.findings
+    assert mismatch.summary == "cn2: /etc/slurm/slurm.conf differs from the one on cn[1,3]."
+
+
+def test_the_controller_outranks_the_majority():
+    diagnosis = fleet(*nodes("old", "old", "old", "new"), controller("new"))
+    assert [group.nodes for group in diagnosis.nodes if group.state == "problem"] == ["cn[1-3]"]
+
+
+def test_a_tie_is_admitted():
+    (mismatch,) = fleet(*nodes("a", "b")).findings
+    assert mismatch.confidence == "likely"
+    assert "--controller" in mismatch.details[0]
+
+
+def test_the_controllers_complaints_hang_under_the_node_that_they_accuse():
+    complaints = [
+        finding("slurm-relay-cannot-resolve:cn2", host="cn2"),
+        finding("slurm-config-mismatch:cn2", host="cn2"),
+        finding("slurm-relay-cannot-resolve:cn3", host="cn3"),
+    ]
+    findings = fleet(*nodes("a", "b", "a"), controller("a", *complaints)).findings
+    assert [(each.key, each.explained_by) for each in findings] == [
+        ("slurm-config-mismatch:b", None),
+        ("slurm-config-mismatch:cn2", "slurm-config-mismatch:b"),
+        ("slurm-relay-cannot-resolve:cn2", "slurm-config-mismatch:b"),
+        ("slurm-relay-cannot-resolve:cn3", None),
+    ]
+    assert "ctl1:trace" in [evidence.source for evidence in findings[0].evidence]
+
+
+def test_an_unloaded_file_is_doubtful_until_a_daemon_complains():
+    unloaded = {"configuration": slurm_conf("a", newer=True)}
+    quiet = answer("cn2", **unloaded)
+    assert [each.confidence for each in fleet(*nodes("a"), quiet).findings] == ["possible"]
+    assert fleet(*nodes("a"), quiet, min_confidence=Confidence.LIKELY).verdict == "clear"
+
+    failing = answer("cn2", finding("slurm-relay-cannot-resolve"), **unloaded)
+    cause, symptom = fleet(*nodes("a"), failing, min_confidence=Confidence.LIKELY).findings
+    assert (cause.key, cause.confidence) == ("slurm-config-mismatch:not-loaded", "confirmed")
+    assert symptom.explained_by == cause.key
+
+
+def test_an_ignored_mismatch_takes_its_symptoms_with_it():
+    answers = [*nodes("a", "b"), controller("a", finding("slurm-relay-cannot-resolve", host="cn2"))]
+    assert fleet(*answers, ignore=["slurm-config-mismatch"]).verdict == "clear"
+
+
+def test_a_path_from_a_node_is_quoted_for_both_shells():
+    path = "/a b/$(id)'/slurm.conf"
+    (mismatch,) = fleet(answer("cn1", configuration=slurm_conf("a", True, path))).findings
+    ssh, node, remote = shlex.split(mismatch.confirm[0])
+    assert (ssh, node, shlex.split(remote)[-1]) == ("ssh", "cn1", path)

@@ -1,0 +1,147 @@
+"""diag away from the checkout: from a wheel, from a git URL, and as the single file."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.lab.hosts import USER, Lab
+from tests.support import ROOT, require_programs, require_root
+
+FULL = 'write(3</var/log/app.log>, "x", 1) = -1 ENOSPC (No space left on device)\n' * 3
+AT_ITS_LIMIT = """
+import os, time
+fd = os.open("/dev/null", os.O_RDONLY)
+while True:
+    try:
+        os.dup(fd)
+    except OSError:
+        time.sleep(0.05)
+"""
+PIP = (sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check")
+NOBODY = 65534
+
+
+def run(*command, **options):
+    return subprocess.run(command, capture_output=True, text=True, cwd="/", **options)
+
+
+def must(*command):
+    result = run(*command)
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """The files as they are now, committed or not, in a repository of their own."""
+    folder = tmp_path_factory.mktemp("source")
+    for name in ("diag", "probes"):
+        junk = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(ROOT / name, folder / name, symlinks=True, ignore=junk)
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, folder)
+    return folder
+
+
+def installed(folder, requirement):
+    must(sys.executable, "-m", "venv", folder / "venv")
+    must(folder / "venv/bin/python", *PIP[1:], "install", "--no-compile", requirement)
+    return folder / "venv/bin/diag"
+
+
+@pytest.fixture(scope="module")
+def wheel(source, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    must(*PIP, "wheel", "--no-deps", "--wheel-dir", folder, source)
+    return installed(folder, next(folder.glob("*.whl")))
+
+
+@pytest.fixture(scope="module")
+def git_url(source, tmp_path_factory):
+    require_programs("git")
+    git = ("git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.org")
+    for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--no-verify", "-m", "All"]):
+        must(*git, *step)
+    return installed(tmp_path_factory.mktemp("git"), f"git+{source.as_uri()}")
+
+
+@pytest.fixture(scope="module")
+def single_file(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("single")
+    must(sys.executable, ROOT / "scripts/single_file.py", folder / "diag.pyz")
+    # The first line finds Python by name; this one has none of diag's libraries.
+    (folder / "python{}.{}".format(*sys.version_info)).symlink_to(os.path.realpath(sys.executable))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", str(folder), prepend=os.pathsep)
+        patch.setenv("SHIV_ROOT", str(folder / "unpacked"))
+        yield folder / "diag.pyz"
+
+
+@pytest.fixture(params=["wheel", "git_url", "single_file"])
+def diag(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.mark.parametrize("format", ["text", "html", "prometheus"])
+def test_it_diagnoses_offline(diag, format):
+    result = run(diag, "analyze", "--format", format, "-", input=FULL)
+    assert result.returncode == 1, result.stderr
+    assert "disk-full" in result.stdout
+
+
+def test_it_explains(diag):
+    assert "slurmctld" in run(diag, "explain", "disk-full").stdout  # advice from a profile
+
+
+def test_it_attaches_with_ebpf(diag):
+    require_root()
+    with subprocess.Popen(["prlimit", "--nofile=32", sys.executable, "-c", AT_ITS_LIMIT]) as victim:
+        options = ("--backend=ebpf", "--duration=2", "--format=json")
+        result = run(diag, "attach", *options, str(victim.pid))
+        victim.kill()
+    assert result.returncode == 1, result.stderr
+    report = json.loads(result.stdout)
+    assert report["capture"]["backend"] == "ebpf"
+    assert "fd-limit" in [finding["id"] for finding in report["findings"]]
+
+
+def test_the_single_file_imports_nothing_that_the_environment_names(single_file, tmp_path):
+    (tmp_path / "typer.py").write_text("raise SystemExit('planted')")
+    planted = dict.fromkeys(("PYTHONPATH", "SHIV_PREPEND_PYTHONPATH"), str(tmp_path))
+    result = subprocess.run([single_file, "--version"], cwd=tmp_path, env=os.environ | planted)
+    assert result.returncode == 0
+
+
+@pytest.mark.parametrize("flaw", ["open", "link", "open parent", "owner", "parent's owner"])
+def test_the_single_file_unpacks_nowhere_that_others_control(single_file, tmp_path, flaw):
+    parent = tmp_path / "parent"
+    folder = parent / "folder"
+    parent.mkdir(mode=0o755)
+    folder.mkdir(mode=0o700)
+    if flaw == "link":
+        folder = parent / "link"
+        folder.symlink_to("folder")
+    elif "owner" in flaw:
+        require_root()
+        os.chown(parent if "parent" in flaw else folder, NOBODY, NOBODY)
+    else:
+        (parent if "parent" in flaw else folder).chmod(0o777)
+    result = run(single_file, "--version", env=os.environ | {"SHIV_ROOT": str(folder)})
+    assert (result.returncode, list(folder.iterdir())) == (2, [])
+    assert "SHIV_ROOT" in result.stderr
+
+
+def test_the_single_file_passes_over_a_full_disk_and_a_squatted_folder(single_file):
+    with Lab() as lab:
+        host = lab.host("cn01", "127.0.1.1")
+        shutil.copy(single_file, host.path("/diag.pyz"))
+        host.make_folders(USER, "/var/tmp/diag-unpacked-0")
+        host.run("mkdir", "/small")
+        host.run("mount", "-t", "tmpfs", "-o", "size=1m,mode=700", "small", "/small")
+        host.run("sed", "-i", "s,:/root:,:/small:,", "/etc/passwd")
+        host.run("env", f"HOME=/home/{USER}", sys.executable, "-I", "/diag.pyz", "--version")
+        unpacked = host.run("find", "/", "/small", "-xdev", "-name", "diag.pyz_*").stdout
+    assert [os.path.dirname(path) for path in unpacked.split()] == ["/tmp/diag-unpacked-0"]
