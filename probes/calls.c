@@ -10,6 +10,7 @@
 
 #define CLONE_THREAD 0x10000
 #define MOST_ERRNO 4095
+#define SENT_BY_KERNEL 0x80
 #define SIGNAL_QUEUED 0
 #define SIGNAL_IGNORED 1
 
@@ -80,7 +81,7 @@ INLINE void record(void *ctx, struct task *task, struct plan *plan, struct head 
         first = bounded(copy_argument(event->data, COPY_MASK, plan->copies, head), COPY_MASK);
     } else if (task->in_call) {
         first = bounded(task->early_size, EARLY_BYTES - 1);
-        bpf_probe_read_kernel(&event->data, first, &task->early);
+        read_kernel(&event->data, first, &task->early);
     }
     u64 second = copy_argument(event->data + first, COPY_MASK, plan->copies + 1, head);
     second = bounded(second, COPY_MASK);
@@ -246,6 +247,18 @@ INLINE void submit_signal(void *ctx, struct task *task, struct head *head, int m
         submit(ctx, head, sizeof *head, task);
 }
 
+/* The first four words of a siginfo. In its place the kernel may pass 0 or 1. */
+INLINE void describe_signal(u64 *words, u32 signal, u64 info)
+{
+    struct settings *set = the_settings();
+    read_kernel(words, 4 * sizeof *words, (void *)info);
+    words[0] = signal;
+    if (info == 1)
+        words[1] = SENT_BY_KERNEL;
+    else if (info == 0 && set)
+        words[2] = ids_in(set->namespace) >> 32 | bpf_get_current_uid_gid() << 32;
+}
+
 int on_signal_generate(struct bpf_raw_tracepoint_args *ctx)
 {
     u64 address = ctx->args[2], info = ctx->args[1];
@@ -254,10 +267,10 @@ int on_signal_generate(struct bpf_raw_tracepoint_args *ctx)
         return 0;
     if ((int)ctx->args[4] == SIGNAL_QUEUED) {
         task->signal = ctx->args[0];
-        bpf_probe_read_kernel(&task->siginfo, sizeof task->siginfo, (void *)info);
+        describe_signal(task->siginfo, ctx->args[0], info);
     } else if ((int)ctx->args[4] == SIGNAL_IGNORED && !task->newborn) {
         struct head head = {.number = ctx->args[0], .result = 1 /* SIG_IGN */};
-        bpf_probe_read_kernel(&head.args, sizeof task->siginfo, (void *)info);
+        describe_signal(head.args, ctx->args[0], info);
         submit_signal(ctx, task, &head, 0);
     }
     return 0;
@@ -274,7 +287,7 @@ int on_signal_deliver(struct bpf_raw_tracepoint_args *ctx)
     struct head head = {.number = ctx->args[0]};
     if (info) {
         head.result = kernel_word(ctx->args[2], 0); /* the handler */
-        bpf_probe_read_kernel(&head.args, sizeof task->siginfo, (void *)info);
+        read_kernel(&head.args, sizeof task->siginfo, (void *)info);
     } else { /* the kernel has turned a fatal signal into a bare SIGKILL for every thread */
         head.number = task->signal;
         __builtin_memcpy(head.args, task->siginfo, sizeof task->siginfo);

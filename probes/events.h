@@ -5,6 +5,23 @@
 #define STACK_CHUNK 4096
 #define STACK_CHUNKS 7
 
+/* Each is named only once: at every mention, bcc reads all of /proc/kallsyms to see if the
+ * kernel needs an older helper. */
+INLINE long read_user(void *to, u32 size, const void *from)
+{
+    return bpf_probe_read_user(to, size, from);
+}
+
+INLINE long read_kernel(void *to, u32 size, const void *from)
+{
+    return bpf_probe_read_kernel(to, size, from);
+}
+
+INLINE long read_user_string(void *to, u32 size, const void *from)
+{
+    return bpf_probe_read_user_str(to, size, from);
+}
+
 struct head {
     u64 time, began;
     s64 result;
@@ -71,21 +88,21 @@ INLINE void submit(void *ctx, struct head *head, u32 size, struct task *task)
 INLINE u64 kernel_word(u64 address, u32 index)
 {
     u64 word = 0;
-    bpf_probe_read_kernel(&word, sizeof word, (void *)(address + 8 * index));
+    read_kernel(&word, sizeof word, (void *)(address + 8 * index));
     return word;
 }
 
 INLINE u64 user_word(u64 address, u32 index)
 {
     u64 word = 0;
-    bpf_probe_read_user(&word, sizeof word, (void *)(address + 8 * index));
+    read_user(&word, sizeof word, (void *)(address + 8 * index));
     return word;
 }
 
 INLINE u32 user_int(u64 address)
 {
     u32 value = 0;
-    bpf_probe_read_user(&value, sizeof value, (void *)address);
+    read_user(&value, sizeof value, (void *)address);
     return value;
 }
 
@@ -111,10 +128,10 @@ INLINE u32 copy_sets(u8 *to, struct head *head)
 {
     u64 size = ((u32)head->args[0] + 7) / 8;
     size = bounded(size > SET_BYTES ? SET_BYTES : size, 2 * SET_BYTES - 1);
-    bpf_probe_read_user(to, size, (void *)head->args[1]);
-    bpf_probe_read_user(to + SET_BYTES, size, (void *)head->args[2]);
-    bpf_probe_read_user(to + 2 * SET_BYTES, size, (void *)head->args[3]);
-    bpf_probe_read_user(to + 3 * SET_BYTES, 16, (void *)head->args[4]);
+    read_user(to, size, (void *)head->args[1]);
+    read_user(to + SET_BYTES, size, (void *)head->args[2]);
+    read_user(to + 2 * SET_BYTES, size, (void *)head->args[3]);
+    read_user(to + 3 * SET_BYTES, 16, (void *)head->args[4]);
     return 3 * SET_BYTES + 16;
 }
 
@@ -127,7 +144,7 @@ INLINE u32 copy_argument(u8 *to, u64 mask, struct copy *copy, struct head *head)
         return copy_sets(to, head);
     u64 address = head->args[copy->argument & 7], length = head->args[copy->length_argument & 7];
     if (copy->from == FROM_STRING) {
-        int size = bpf_probe_read_user_str(to, mask, (void *)address);
+        int size = read_user_string(to, mask, (void *)address);
         return size > 0 ? size : 0;
     }
     if (copy->from == FROM_MESSAGE_NAME) {
@@ -153,7 +170,7 @@ INLINE u32 copy_argument(u8 *to, u64 mask, struct copy *copy, struct head *head)
         length = head->result;
     length = (u32)length * (u64)copy->unit;
     length = bounded(length > copy->most ? copy->most : length, mask);
-    return bpf_probe_read_user(to, length, (void *)address) ? 0 : length;
+    return read_user(to, length, (void *)address) ? 0 : length;
 }
 
 /* The stack is copied up to each page's end, since the next page may not be mapped. */
@@ -163,12 +180,12 @@ INLINE void submit_stack(void *ctx, struct task *task, u64 registers, u64 now)
     struct stack *stack = stack_space.lookup(&zero);
     if (!stack)
         return;
-    bpf_probe_read_kernel(&stack->registers, sizeof stack->registers, (void *)registers);
+    read_kernel(&stack->registers, sizeof stack->registers, (void *)registers);
     u64 top = stack->registers[REGISTER_SP], size = bounded(-top, STACK_CHUNK - 1);
-    bpf_probe_read_user(&stack->data, size, (void *)top);
+    read_user(&stack->data, size, (void *)top);
 #pragma unroll
     for (int chunk = 1; chunk < STACK_CHUNKS; chunk++) {
-        if (bpf_probe_read_user(&stack->data[size], STACK_CHUNK, (void *)(top + size)))
+        if (read_user(&stack->data[size], STACK_CHUNK, (void *)(top + size)))
             break;
         size += STACK_CHUNK;
     }

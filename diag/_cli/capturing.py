@@ -2,8 +2,9 @@
 
 import signal
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -69,14 +70,17 @@ def report_capture(
     """The target is let go before a word of the report is written."""
     from diag._saved import saving
 
-    def records() -> Iterator["Record"]:
+    def records() -> Generator["Record", None, None]:
         with stopping_on_signals(capture.stop), capture:
             attached()
             batches = _with_progress(capture) if sys.stderr.isatty() else capture
             for batch in batches:
                 yield from batch
 
-    reporting.report(saving(records(), save, redact=reporting.redact))
+    with closing(records()) as live:
+        saved = saving(live, save, redact=reporting.redact)
+        # Attach before the causes are imported: the fault may be brief.
+        reporting.report(chain([next(saved)], saved))
 
 
 def _with_progress(capture: "Capture") -> Iterator[list["Record"]]:
