@@ -5,11 +5,12 @@ import re
 
 from diag._model.files import Endpoint, OpenFile, parse_target
 
-STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
+# The look-behind keeps a search linear in a string that is never closed.
+STRING = r'(?<!\\)"[^"\\]*(?:\\.[^"\\]*)*"'
 # What -y puts after a descriptor. A path is opaque, so its end is the first plausible one.
 DECORATION = (
     r'<(?:[\w/-]{1,20}:\[[^"]{0,300}?(?:"(?:[^"\\]|\\.){0,500}")?\]>'
-    r"|[/\\\w].{0,4200}?>(?=[,)\]}( ]|$))(?:\(deleted\))?"
+    r"|[/\\\w](?:[^<]{0,4200}<){0,2}?[^<]{0,4200}?>(?=[,)\]}( ]|$))(?:\(deleted\))?"
 )
 
 _STRING = re.compile(STRING)

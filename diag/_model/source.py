@@ -29,6 +29,7 @@ class Source:
     lines: int = 0  # not counting blank ones
     unread: int = 0  # lines that were not understood
     skipped: str | None = None  # why it is not evidence
+    cut: str | None = None  # why it was not read to its end
     utc_offset: int = field(default_factory=lambda: time.localtime().tm_gmtoff)  # where it was read
 
     def __post_init__(self) -> None:

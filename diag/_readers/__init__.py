@@ -1,29 +1,60 @@
-"""Text in, records out."""
+"""Files in, records out."""
 
-import gzip
 import os
-import sys
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
-from pathlib import Path
+from itertools import chain
 
 from diag._model.errors import DiagError
 from diag._model.records import Record
 from diag._model.source import Source
-from diag._readers.text import read_text
+from diag._readers.entries import STDIN, Entry, entries_of
+from diag._readers.streams import Meter, Progress
+from diag._readers.window import Moment, Window
+
+_WHAT_IS_READ = (
+    "diag reads the text output of strace, ltrace, lsof, ss and ps, files from /proc, and daemons' "
+    "logs. To record some: strace -f -ttt -T -yy -o trace -p PID"
+)
 
 
-def read_paths(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Record]:
-    """Every record in the files, folders and `-` given."""
-    for path in map(Path, paths):
-        for file in sorted(p for p in path.rglob("*") if p.is_file()) if path.is_dir() else [path]:
-            source = Source(str(file))
-            yield source
-            try:
-                opener = gzip.open if file.suffix == ".gz" else open
-                with nullcontext(sys.stdin.buffer) if str(file) == "-" else opener(file, "rb") as f:
-                    yield from read_text(source, (line.decode(errors="replace") for line in f))
-            except OSError as error:
-                raise DiagError(
-                    f"Cannot read {file}: {error.strerror}.", "Check the path."
-                ) from None
+def read_paths(
+    paths: Iterable[str | os.PathLike[str]],
+    *,
+    since: Moment = None,
+    until: Moment = None,
+    progress: Progress | None = None,
+) -> Iterator[Record]:
+    """Every record in the files, folders and `-` given.
+
+    Raises DiagError at once for a bad argument, and at the end if nothing could be used.
+    """
+    window = Window(since, until) if since or until else None
+    # Records travel in lists: a generator's step for each would cost a tenth of the run.
+    return chain.from_iterable(_batches(entries_of(paths), window, progress))
+
+
+def _batches(
+    entries: list[Entry], window: Window | None, progress: Progress | None
+) -> Iterator[list[Record]]:
+    from diag._readers.contents import Contents
+
+    is_sized = all(entry.repeatable for entry in entries)
+    contents = Contents(Meter(sum(entry.size for entry in entries) * is_sized, progress))
+    batches = contents.of_entries(entries)
+    yield from map(window.narrow, batches) if window else batches
+    yield contents.siblings.finish()
+    if all(source.skipped for source in contents.sources):
+        raise _nothing_usable(contents.sources)
+    if window:
+        yield window.finish()
+
+
+def _nothing_usable(sources: list[Source]) -> DiagError:
+    if not sources:
+        return DiagError("There are no files to read.", _WHAT_IS_READ)
+    reasons = [
+        f"{'standard input' if source.name == STDIN else source.name}: {source.skipped}"
+        for source in sources[:3]
+    ]
+    more = f"; and {len(sources) - 3:,} more" * (len(sources) > 3)
+    return DiagError(f"Nothing usable in the input ({'; '.join(reasons)}{more}).", _WHAT_IS_READ)

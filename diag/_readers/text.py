@@ -1,28 +1,181 @@
 """Hands each line of a text to the reader that understands it."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from diag._model.records import Record
-from diag._model.source import Source
+from diag._model.source import Clock, Source
+from diag._readers.limits import HOPELESS_LINES, MOST_PROSE
+from diag._readers.lines import Block
+from diag._readers.listings import ListingReader
+from diag._readers.listings.siblings import Siblings
 from diag._readers.logs import LogReader
-from diag._readers.strace import StraceReader
+from diag._readers.paste import prose
+from diag._readers.paste.mender import Kind, Line, Mender
+from diag._readers.strace import StraceReader, grammar, ltrace
+from diag._readers.strace.fast import WARM_UP, read_ordinary
+
+_ATTACH = re.compile(r"\bstrace\b[^|;]{0,200}? -[a-zA-Z]{0,6}p ?(\d{1,7})\b", re.ASCII)
+_BINARY = re.compile(r"[\x00-\x08\x0e-\x1a]")
 
 
-def read_text(source: Source, lines: Iterable[str]) -> Iterator[Record]:
-    strace, logs = StraceReader(source), LogReader(source)
-    for number, line in enumerate(lines, 1):
-        line = line.rstrip()
-        if not line:
-            continue
-        source.lines += 1
-        records = strace.read(number, line)
+class TextReader:
+    def __init__(self, source: Source, siblings: Siblings, tid: int = 0) -> None:
+        self.source = source
+        self.strace = StraceReader(source, tid)
+        self._logs = LogReader(source)
+        self._listings = ListingReader(source, siblings)
+        self._mender = Mender()
+        self._out: list[Record] = []
+        self._repairs = self._prose = self._binary = 0
+        self._plain_logs = 0  # log lines in a row that needed no repair
+        self._strange = 0  # lines in a row that no reader took
+
+    def batches(self, blocks: Iterable[Block]) -> Iterator[list[Record]]:
+        for index, block in enumerate(blocks):
+            if index == 0:
+                self.strace.expects_ltrace = ltrace.looks_like_ltrace(block.lines[:300])
+            self.source.lines += block.overlong
+            self.source.unread += block.overlong
+            self._read(block, is_first=index == 0)
+            # The last record stays behind: frames of -k may still be added to it.
+            batch, self._out = self._out[:-1], self._out[-1:]
+            yield batch
+            if self._strange >= HOPELESS_LINES or (self._binary > 100 and not self.source.kinds):
+                if self.source.kinds:
+                    self.source.cut = f"{HOPELESS_LINES:,} lines in a row were not understood"
+                break
+        self._route(self._mender.release())
+        yield [*self._out, *self.strace.finish(), *self._logs.finish(), *self._listings.flush()]
+        if not self.source.kinds:
+            self.source.skipped = self._why_not_evidence()
+
+    def _why_not_evidence(self) -> str:
+        if self._binary * 4 > self.source.lines:
+            return "binary"
+        if self.source.lines:
+            return "not a trace, listing or log"
+        return "no machine output in it" if self._prose else "empty"
+
+    def _read(self, block: Block, *, is_first: bool) -> None:
+        strace, surveyed = self.strace, False
+        lines = zip(block.numbers, block.lines, strict=True)
+        for number, raw in lines:
+            if strace.ordinary >= WARM_UP and self._begins_a_call(raw):
+                unusual = read_ordinary(strace, chain([(number, raw)], lines), self._out)
+                if unusual is None:
+                    return
+                number, raw = unusual
+            elif self._plain_logs >= WARM_UP and self._is_plain_log(number, raw):
+                continue
+            if not surveyed and (is_first or strace.ordinary < WARM_UP):
+                self._mender.survey(block.lines, is_first=is_first)
+                surveyed = True
+            self._route(self._mender.take(number, raw))
+            if self._mender.repairs != self._repairs:
+                self._repairs, self._plain_logs, strace.ordinary = self._mender.repairs, 0, 0
+
+    def _begins_a_call(self, raw: str) -> bool:
+        head = grammar.HEAD.match(raw.lstrip())
+        if not head or not grammar.is_surely_a_record(head):
+            return False
+        self._route(self._mender.release())
+        return self.strace.is_between_calls and self.strace.ordinary >= WARM_UP
+
+    def _is_plain_log(self, number: int, raw: str) -> bool:
+        self._route(self._mender.release())
+        records = None if "trace[" in raw else self._logs.read(number, raw.rstrip())
+        if records is not None:
+            self._logs.source.lines += 1
+            self._strange = 0
+            self._out += records
+        return records is not None
+
+    def _route(self, lines: list[Line]) -> None:
+        for line in lines:
+            text = line.text.replace("\0", "").strip()
+            if line.kind is Kind.COMMAND:
+                self._command(text)
+            elif line.kind is Kind.FENCE:
+                self._pause()
+            elif (records := self._records(line, text)) is not None:
+                self._strange = 0
+                self._out += records
+            elif line.kind is Kind.ELISION:
+                self.strace.elide()
+                self._listings.elide()
+            else:
+                self._foreign(text, bool(_BINARY.search(line.text)))
+
+    def _records(self, line: Line, text: str) -> Sequence[Record] | None:
+        number, kind = line.number, line.kind
+        if kind is Kind.CALL and self.strace.head is None:
+            self._part_clocks_for_strace()
+        if kind is not Kind.ELISION:
+            spaced = text + " " * (kind is Kind.CALL and text.endswith(","))
+            if (records := self.strace.read(number, spaced)) is not None:
+                self.strace.source.lines += 1
+                self._plain_logs = 0
+                return [*self._listings.flush(), *records]
+        is_listed = kind in (Kind.ROW, Kind.ALONE, Kind.OTHER)
+        if is_listed and (records := self._listings.read(number, text)) is not None:
+            self.source.lines += 1
+            self._plain_logs = 0
+            return records
+        if kind is Kind.LOG:
+            self._part_clocks_for_logs()
+        records = self._logs.read(number, line.text.rstrip())
+        if records is None and "\0" in line.text:
+            records = self._logs.read(number, text)
         if records is None:
-            records = logs.read(number, line)
-        if records is None:
-            source.unread += 1
+            return None
+        self._logs.source.lines += 1
+        self._plain_logs += 1
+        return [*self._listings.flush(), *records]
+
+    def _command(self, text: str) -> None:
+        prompt = prose.prompt(text)
+        assert prompt
+        self.source.host = self.source.host or prompt["host"]
+        self._out += self._listings.command(text[prompt.end() :])
+        self.strace.elide()
+        if attach := _ATTACH.search(text):
+            self.strace.attach(int(attach[1]))
+
+    def _pause(self) -> None:
+        self._out += self._listings.flush()
+        self.strace.elide()
+
+    def _foreign(self, text: str, is_binary: bool) -> None:
+        if not text or prose.is_decoration(text):
+            return
+        self._strange += 1
+        self._binary += is_binary
+        if self.strace.has_just_printed and not is_binary and self._strange < 4:
+            self.source.lines += 1
+            self.source.unread += 1
+        elif self._prose < MOST_PROSE and not is_binary and prose.is_prose(text):
+            self._prose += 1
+            self._out += self._listings.command("")
+            self.strace.elide()
         else:
-            yield from records
-    yield from strace.finish()
-    yield from logs.finish()
-    if not source.kinds:
-        source.skipped = "not a trace, listing or log"
+            self.source.lines += 1
+            self.source.unread += 1
+
+    # A source has one clock, so a file with dated logs and a trace of times of day becomes two.
+
+    def _part_clocks_for_strace(self) -> None:
+        if self.source.clock is not Clock.NONE and self.strace.source is self.source:
+            self.strace.source = self._twin("strace")
+
+    def _part_clocks_for_logs(self) -> None:
+        is_undated = self.strace.time.clock in (Clock.TIME_OF_DAY, Clock.RELATIVE)
+        if is_undated and self.strace.source is self._logs.source:
+            self._out += self._logs.finish()
+            self._logs = LogReader(self._twin("log"))
+
+    def _twin(self, part: str) -> Source:
+        twin = Source(self.source.name, host=self.source.host, trace=f"{self.source.trace} {part}")
+        self._out.append(twin)
+        return twin

@@ -66,6 +66,7 @@ INPUT = Shape(
     lines=COUNT,
     unread=COUNT,
     skipped=_TEXT,
+    cut=_TEXT,
     utc_offset=INTEGER,
 )
 CALL = Shape(

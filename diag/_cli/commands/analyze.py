@@ -1,29 +1,66 @@
+from contextlib import closing
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from diag._cli.progress import ReadingBar
 from diag._cli.reporting import (
     FormatOption,
     IgnoreOption,
     MinConfidenceOption,
     OutputOption,
+    RedactOption,
     Reporting,
 )
 from diag._model.diagnosis import Confidence
 from diag._report import Format
 
+EXAMPLES = """
+    diag analyze trace.strace lsof.txt slurmctld.log   # diagnosed together
+    diag analyze ticket-4711.tar.gz                    # or a folder, or a mail
+    journalctl -u slurmd | diag analyze -
+    diag analyze /var/log/slurm --since 2h
+"""
+
 
 def analyze(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, folders or -.")],
+    paths: Annotated[
+        list[str],
+        typer.Argument(metavar="PATH...", help="Files, folders, archives, or - for a pipe."),
+    ],
+    since: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TIME", help="Leave out what is older: '2024-03-01 14:30', 14:30, 2h."
+        ),
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Leave out what is newer.")
+    ] = None,
+    save: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", readable=False, help="Also bundle the evidence into one file."
+        ),
+    ] = None,
     format: FormatOption = Format.TEXT,
     output: OutputOption = None,
+    redact: RedactOption = False,
     ignore: IgnoreOption = None,
     min_confidence: MinConfidenceOption = Confidence.POSSIBLE,
 ) -> None:
     """Diagnose captures, listings, logs and pasted text together."""
     from diag._readers import read_paths
+    from diag._saved import saving
 
     reporting = Reporting(
-        format=format, output=output, ignore=ignore or (), min_confidence=min_confidence
+        format=format,
+        output=output,
+        redact=redact,
+        ignore=ignore or (),
+        min_confidence=min_confidence,
     )
-    reporting.report(read_paths(paths))
+    with closing(ReadingBar()) as bar:
+        records = read_paths(paths, since=since, until=until, progress=bar.update)
+        reporting.report(saving(bar.until_end_of(records), save, redact=redact))

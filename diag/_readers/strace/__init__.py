@@ -1,82 +1,304 @@
-"""strace's output, line by line."""
+"""strace's and ltrace's output, line by line."""
 
 import re
 from collections.abc import Sequence
+from copy import copy
+from itertools import islice
 
-from diag._model.calls import FORKS, Call
-from diag._model.events import Exit, Forking, Signal, Unfinished
+from diag._model.calls import FORKS, WRITES, Call
+from diag._model.events import Exit, Forking, Gap, LibraryCall, Unfinished
 from diag._model.records import Record
 from diag._model.source import Clock, Source
+from diag._readers.limits import LONGEST_ARGUMENTS, LONGEST_STRING, MOST_FRAMES, MOST_PENDING
+from diag._readers.strace import events, grammar, ltrace
+from diag._readers.strace.clock import Timekeeper
+from diag._readers.strace.names import UNNAMED
+from diag._readers.strace.spelling import respell
+from diag._readers.strace.summary import SummaryReader
+from diag._readers.strace.tasks import Roll
 
-_LEADER = re.compile(
-    r"(?:\[pid +(\d+)\] |(\d{1,7}) +)?(?:(\d\d):(\d\d):(\d\d(?:\.\d+)?) |(\d{9,10}(?:\.\d+)?) )?"
-)
-_HEAD = re.compile(r"(\w+)\((\d{1,9}(?=[,<) ]))?")
-_RESUMED = re.compile(r"<\.\.\. \w+ resumed> ?")
-_TAIL = re.compile(r"(.*)\) += ((\?|-?\d+|0x[\da-f]+)\b ?(E[A-Z_\d]+)?.*?|\?.*?)(?: <([\d.]+)>)?$")
-_UNFINISHED = re.compile(r" ?<(?:unfinished|detached) \.\.\.>$")
-_SIGNAL = re.compile(r"--- (stopped by )?(SIG\w+)")
-_EXIT = re.compile(r"\+\+\+ (?:exited with (\d+)|killed by (SIG\w+))")
+MOST_ON_A_LINE = 2000  # records, where newlines were lost
+
+_RESUMPTION = re.compile(r"[),] |\)$|<(?:unfinished|detached) ")
+_TERMINAL = re.compile(r"[12][,<]")
 
 
 class StraceReader:
-    def __init__(self, source: Source) -> None:
+    """`tid` is the owner of lines that carry no pid, where the file's name gives it."""
+
+    def __init__(self, source: Source, tid: int = 0) -> None:
         self.source = source
-        self._pending: dict[int, Call] = {}
+        self.time = Timekeeper()
+        self.roll = Roll(tid)
+        self.pending: dict[int, Call] = {}  # first halves, by task
+        self.latest: Call | None = None  # the owner of any -k frames that follow
+        self.head: re.Match[str] | None = None  # of the latest call
+        self.ordinary = 0  # whole calls since the last break or unusual spelling
+        self.expects_ltrace = False
+        self._is_ltrace: bool | None = None
+        self._open: Call | None = None  # its line stopped short
+        self._interrupted = False  # by a notice, so the next text carries on with it
+        self._broken = False
+        self._doubtful: set[Call] = set()  # their second halves may have been left out
+        self._library, self._summary = ltrace.LtraceReader(), SummaryReader()
+
+    @property
+    def is_between_calls(self) -> bool:
+        return self._open is None
 
     def read(self, number: int, text: str) -> Sequence[Record] | None:
         """The records of one line, or None if it is not strace's."""
-        leader = _LEADER.match(text)
-        assert leader
-        tid, body, time = int(leader[1] or leader[2] or 0), text[leader.end() :], None
-        if leader[3]:
-            time = int(leader[3]) * 3600 + int(leader[4]) * 60 + float(leader[5])
-        elif leader[6]:
-            time = float(leader[6])
-        records = self._body(number, tid, time, body)
-        if records is not None:
-            self.source.taken_as("strace")
-            if time is not None:
-                self.source.clock = Clock.TIME_OF_DAY if leader[3] else Clock.EPOCH
-        return records
+        text = text.lstrip()
+        head = grammar.HEAD.match(text)
+        if head and (not self._interrupted or grammar.is_surely_a_record(head)):
+            return self._records(number, text, head)
+        if notice := grammar.NOTICE.match(text):
+            return self._notice(notice)
+        if self._open and self._carries_on(self._open, text):
+            call, self._open = self._open, None
+            out: list[Record] = []
+            self._rest(call, call.args + text, 0, out)
+            return out
+        if self.head and (frame := events.FRAME.match(text)):
+            if self.latest and len(self.latest.stack) < MOST_FRAMES:
+                self.latest.stack += (events.frame(frame),)
+            return ()
+        if self.head and events.ASIDE.match(text):
+            return ()
+        return self._summary.read(self.source, number, text)
+
+    @property
+    def has_just_printed(self) -> bool:
+        """Whether foreign text here would be the program's own output."""
+        calls = (self._open, self.latest, *islice(self.pending.values(), 100))
+        return any(call and call.name in WRITES and _TERMINAL.match(call.args) for call in calls)
+
+    def attach(self, pid: int) -> None:
+        """A new recording begins, of this process."""
+        self.roll.unmarked = pid
+
+    def elide(self) -> None:
+        """Lines were left out here. That is a Gap if more calls follow."""
+        self._broken, self._is_ltrace, self.ordinary = self.head is not None, None, 0
 
     def finish(self) -> Sequence[Record]:
-        return [Unfinished(call) for call in self._pending.values()]
+        records: list[Record] = []
+        self._abandon(records)
+        blocked = [call for call in self.pending.values() if call not in self._doubtful]
+        self.pending.clear()
+        for call in blocked:
+            respell(call)
+        return [*records, *(Unfinished(call) for call in blocked if "exit" not in call.name)]
 
-    def _body(self, number: int, tid: int, time: float | None, body: str) -> list[Record] | None:
-        source = self.source
-        if head := _HEAD.match(body):
-            fd, rest = int(head[2] or -1), body[len(head[1]) + 1 :]
-            call = Call(source, number, tid, time, head[1], fd, rest, "", None, None, None)
-            if half := _UNFINISHED.search(rest):
-                call.args = rest[: half.start()]
-                self._pending[tid] = call
-                return [Forking(call)] if call.name in FORKS else []
-            return _completed(call)
-        if (resumed := _RESUMED.match(body)) and tid in self._pending:
-            call = self._pending.pop(tid)
-            call.args += body[resumed.end() :]
-            call.resumed = number
-            return _completed(call)
-        if signal := _SIGNAL.match(body):
-            info = dict(re.findall(r"(si_\w+)=(\w+)", body))
-            return [Signal(source, number, tid, time, body, signal[2], info, bool(signal[1]))]
-        if ending := _EXIT.match(body):
-            self._pending.pop(tid, None)
-            status = int(ending[1]) if ending[1] else None
-            return [Exit(source, number, tid, time, body, status, ending[2])]
-        return None
+    def _records(self, number: int, text: str, first: re.Match[str]) -> list[Record] | None:
+        if first["name"] and not grammar.is_surely_a_record(first):
+            is_whole = " = " in text or text.endswith("...>")
+            if not is_whole and (self.head is None or self._open):
+                return None
+        out: list[Record] = []
+        head: re.Match[str] | None = first
+        for _ in range(MOST_ON_A_LINE):
+            if not head:
+                break
+            end = self._record(number, text, head, out)
+            if end is None:
+                return out or None
+            head = grammar.HEAD.match(text, end) if end < len(text) else None
+        else:
+            self.source.unread += 1
+        return out
 
+    def _record(self, number: int, text: str, head: re.Match[str], out: list[Record]) -> int | None:
+        """Read the record at `head`, and say where it ends."""
+        self._abandon(out)
+        if self._broken:
+            self._broken, self._doubtful = False, set(self.pending.values())
+            out.append(Gap(self.source, "elision"))
+        tid = self._owner(head)
+        time = self.time.read(head["stamp"]) if head["stamp"] else None
+        if head["event"]:
+            return self._event(number, tid, time, text, head, out)
+        name, body = head["name"] or head["resumed"], head.start(head.lastgroup or 0)
+        if self._in_ltrace(name, text[body : body + LONGEST_STRING]):
+            body -= len("<... ") * bool(head["resumed"])
+            quoted, rest = text[body : body + LONGEST_STRING], text[head.end() :]
+            library = LibraryCall(self.source, number, tid, time, quoted, name, rest)
+            calls = self._library.read(library, resumed=bool(head["resumed"]))
+            if calls is None:
+                return None
+            self._recognised("ltrace", head)
+            out += calls
+            return len(text)
+        self._recognised("strace", head)
+        call = Call(self.source, number, tid, time, name, -1, "", "", None, None, None)
+        first = self.pending.pop(tid, None)
+        if head["resumed"]:
+            call = self._joined(first, call)
+        return self._rest(call, text, head.end(), out)
 
-def _completed(call: Call) -> list[Record] | None:
-    tail = _TAIL.match(call.args)
-    if not tail:
-        return None
-    call.args, call.outcome = tail[1], tail[2]
-    error = re.match(r"(?:-1|\?) (E[A-Z_\d]+)", call.outcome)
-    if error:
-        call.result, call.error = -1, error[1]
-    elif tail[3] and tail[3] != "?":
-        call.result = int(tail[3], 16 if "x" in tail[3] else 10)
-    call.duration = float(tail[5]) if tail[5] else None
-    return [call]
+    def _recognised(self, kind: str, head: re.Match[str]) -> None:
+        self.source.taken_as(kind)
+        self.head = head
+        if self.time.clock is not Clock.NONE:
+            self.source.clock = self.time.clock
+
+    def _in_ltrace(self, name: str, body: str) -> bool:
+        if self._is_ltrace is False:
+            return False
+        if self.expects_ltrace:
+            return True
+        if ltrace.shows_strace(body) and not (self._is_ltrace and ltrace.is_function(name)):
+            self._is_ltrace = False
+        elif ltrace.is_function(name):
+            self._is_ltrace = True
+        return bool(self._is_ltrace)
+
+    def _owner(self, head: re.Match[str]) -> int:
+        if head["column"]:
+            return int(head["column"])
+        if not head["bracketed"]:
+            return self.roll.unmarked
+        tid, unmarked = int(head["bracketed"]), self.pending.get(0)
+        may_be_child = unmarked and unmarked.name in FORKS and not head["resumed"]
+        if self.roll.is_the_first(tid) and not may_be_child:
+            self.roll.unmarked = tid
+            if unmarked and head["resumed"]:
+                self.pending[tid] = self.pending.pop(0)
+        self.roll.announce(tid)
+        return tid
+
+    def _joined(self, first: Call | None, second: Call) -> Call:
+        if first is None and second.tid == self.roll.unmarked and len(self.pending) == 1:
+            ((tid, only),) = self.pending.items()
+            if only.name == second.name and not (self.head and self.head["bracketed"]):
+                first = self.pending.pop(tid)
+        if first is None or first.name != second.name:
+            second.args = "..."
+            return second
+        first.resumed, first.duration = second.line, self.time.between(first.time, second.time)
+        return first
+
+    def _rest(self, call: Call, text: str, start: int, out: list[Record]) -> int:
+        """Read a call from `start`, where its arguments begin or go on."""
+        begun = call.args if start else ""
+        if begun.endswith(" ") and text.startswith(" ", start):
+            start += 1
+        end = grammar.end_of_arguments(text, start)
+        self._interrupted = False
+        if end is None:
+            notice = grammar.NOTICE.search(text, start)
+            call.args = (begun + text[start : notice.start() if notice else None]).removesuffix(
+                "^C"
+            )
+            call.args, self._open = call.args[:LONGEST_ARGUMENTS], call
+            if notice:
+                self._notice(notice)
+            return len(text)
+        self.latest, args = call, text[start : end.start()]
+        if end.lastgroup == "returned":
+            call.args = (begun + args).rstrip(" ")
+            return self._returned(call, text, end.end(), out)
+        call.args = (begun + args.removesuffix(" ").removesuffix("^C"))[:LONGEST_ARGUMENTS]
+        if end.lastgroup == "glued":
+            return end.start()
+        if end["heir"]:  # an execve that its process's leader will finish
+            return len(text) if self.roll.unmarked == call.tid else self._half(call, text, end, out)
+        return self._half(call, text, end, out)
+
+    def _half(self, call: Call, text: str, end: re.Match[str], out: list[Record]) -> int:
+        self.ordinary += 1
+        self._suspend(call, out)
+        return grammar.next_head(text, end.end())
+
+    def _returned(self, call: Call, text: str, start: int, out: list[Record]) -> int:
+        outcome, end = grammar.outcome(text, start)
+        call.outcome = outcome.text[:LONGEST_ARGUMENTS]
+        call.result, call.error = outcome.result, outcome.error
+        if outcome.duration is not None:
+            call.duration = outcome.duration
+        if call.name == "write" and (spliced := grammar.SPLICED.match(call.args)):
+            call.args = spliced[1]
+        self.ordinary = 0 if respell(call) or end < len(text) else self.ordinary + 1
+        if call.name in FORKS and call.result and call.result > 0 and self.roll.unmarked == 0:
+            self.roll.announce(call.result)
+        if not UNNAMED.match(call.name):
+            out.append(call)
+        return end
+
+    def _suspend(self, call: Call, out: list[Record]) -> None:
+        if len(self.pending) >= MOST_PENDING:
+            self.forget_the_oldest()
+        self.pending[call.tid] = call
+        if call.name in FORKS:
+            out.append(self.forking(call))
+
+    def forget_the_oldest(self) -> None:
+        for tid in list(self.pending)[: MOST_PENDING // 2]:
+            del self.pending[tid]
+
+    def forking(self, call: Call) -> Forking:
+        begun = copy(call)
+        respell(begun)
+        return Forking(begun)
+
+    def _carries_on(self, call: Call, text: str) -> bool:
+        """Whether `text` ends the open call, whose line the program's own output broke."""
+        if _RESUMPTION.match(text):
+            return True
+        is_broken = self._interrupted or grammar.SPLICED.match(call.args)
+        return bool(is_broken and grammar.end_of_arguments(text, 0))
+
+    def _abandon(self, out: list[Record]) -> None:
+        """A line that never ended is a blocked call, unless it was plainly cut."""
+        call, self._open, self._interrupted = self._open, None, False
+        if call is None:
+            return
+        if spliced := grammar.SPLICED.match(call.args):
+            call.args, call.outcome = spliced[1], "?"
+            respell(call)
+            out.append(call)
+        elif call.resumed or grammar.is_cut(call.args):
+            self.source.unread += 1
+        else:
+            self._suspend(call, out)
+
+    def _notice(self, notice: re.Match[str]) -> Sequence[Record]:
+        self._interrupted = self._open is not None
+        if notice["verb"] == "attached":
+            if self._broken or not (self.head or self.roll.unmarked):
+                self.source.taken_as("strace")
+                self.attach(int(notice["pid"]))
+            self.roll.announce(int(notice["pid"]))
+        elif notice["verb"] == "detached":
+            self.roll.gone(int(notice["pid"]))
+        return ()
+
+    def _event(
+        self,
+        line: int,
+        tid: int,
+        time: float | None,
+        text: str,
+        head: re.Match[str],
+        out: list[Record],
+    ) -> int:
+        start, mark = head.start("event"), head["event"][:3]
+        closing = text.find(f" {mark}", head.end())
+        end = len(text) if closing < 0 else closing + len(mark) + 1
+        body, self.latest = text[start:end][:LONGEST_STRING], None
+        if superseded := events.SUPERSEDED.match(body):
+            self.pending.pop(tid, None)
+            if execve := self.pending.pop(int(superseded[1]), None):
+                execve.tid, self.pending[tid] = tid, execve
+            self.roll.gone(int(superseded[1]))
+        elif event := events.event(self.source, line, tid, time, body):
+            if not self._is_ltrace and not self.expects_ltrace:
+                self.source.taken_as("strace")
+            if time is not None:
+                self.source.clock = self.time.clock
+            self.head = self.head or head
+            out.append(event)
+            if isinstance(event, Exit):
+                self.pending.pop(tid, None)
+                self.roll.gone(tid)
+        return grammar.next_head(text, end)

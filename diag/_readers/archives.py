@@ -1,0 +1,82 @@
+"""The members of tar and zip archives, without unpacking to disk."""
+
+import io
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from functools import partial
+from typing import IO
+
+from diag._readers.entries import Entry, reading_order
+from diag._readers.limits import MOST_FILES, MOST_IN_MEMORY
+from diag._readers.streams import Meter, Tap
+
+_DAMAGED = "the rest of the archive is damaged or cut short"
+_TOO_MANY = f"more than {MOST_FILES:,} members"
+
+
+def tar_members(name: str, stream: IO[bytes], meter: Meter) -> Iterator[list[Entry]]:
+    """A tar can be read only once and in order. Members that fit in memory wait for the end,
+    so that they are read as a folder would be; a large one is handed over as it passes."""
+    held: list[Entry] = []
+    room = MOST_IN_MEMORY
+    try:
+        with tarfile.open(fileobj=stream, mode="r|") as archive:
+            for count, member in enumerate(archive):
+                path = f"{name}/{member.name.removeprefix('./')[:1000]}"
+                if count >= MOST_FILES:
+                    held.append(Entry(name, None, skipped=_TOO_MANY))
+                    break
+                content = archive.extractfile(member) if member.isfile() else None
+                if content and member.size < room // 2:
+                    tap = Tap(content, meter, expanded=True)
+                    packed = zlib.compress(tap.readall(), 1)
+                    room -= len(packed)
+                    held.append(Entry(path, partial(_unpacked, packed)))
+                elif content:
+                    yield [Entry.of_stream(path, content)]
+                elif not member.isdir():
+                    held.append(Entry(path, None, skipped="not a regular file"))
+    except (tarfile.TarError, ValueError, OverflowError, IndexError, RecursionError, MemoryError):
+        held.append(Entry(name, None, skipped=_DAMAGED))
+    yield sorted(held, key=lambda entry: reading_order(entry.name))
+
+
+def _unpacked(packed: bytes) -> IO[bytes]:
+    return io.BytesIO(zlib.decompress(packed))
+
+
+def zip_members(name: str, stream: IO[bytes]) -> Iterator[list[Entry]]:
+    if not stream.seekable():
+        content = stream.read(MOST_IN_MEMORY + 1)
+        if len(content) > MOST_IN_MEMORY:
+            yield [Entry(name, None, skipped="a zip this large must be a file of its own")]
+            return
+        stream = io.BytesIO(content)
+    try:
+        archive = zipfile.ZipFile(stream)
+    except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError):
+        yield [Entry(name, None, skipped="a damaged zip archive")]
+        return
+    members = [member for member in archive.infolist() if not member.filename.endswith("/")]
+    members.sort(key=lambda member: reading_order(member.filename))
+    entries = [_zip_entry(name, archive, member) for member in members[:MOST_FILES]]
+    yield entries + [Entry(name, None, skipped=_TOO_MANY)] * (len(members) > MOST_FILES)
+
+
+def _zip_entry(name: str, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Entry:
+    path = f"{name}/{member.filename}"
+    if member.flag_bits & 1:
+        return Entry(path, None, skipped="encrypted")
+    # zipfile expands the other methods without bound.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        return Entry(path, None, skipped="not compressed with deflate; unzip it first")
+    return Entry(path, partial(_open_member, archive, member))
+
+
+def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    try:
+        return archive.open(member)
+    except (zipfile.BadZipFile, ValueError, NotImplementedError, OverflowError) as error:
+        raise OSError(0, "Damaged") from error

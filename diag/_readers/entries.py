@@ -1,0 +1,126 @@
+"""The files that the arguments name, in the order in which to read them."""
+
+import os
+import re
+import stat
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import partial
+from typing import IO
+
+from diag._model.errors import DiagError
+from diag._readers.limits import MOST_FILES
+
+STDIN = "-"
+
+_AGE = {"before": -2, "start": -2, "first": -2, "old": -2, "after": 2, "later": 2, "end": 2}
+
+
+@dataclass(slots=True)
+class Entry:
+    name: str
+    open: Callable[[], AbstractContextManager[IO[bytes]]] | None  # None if it is skipped
+    size: int = 0
+    skipped: str | None = None
+    repeatable: bool = True  # it can be opened again
+
+    @classmethod
+    def of_stream(cls, name: str, stream: IO[bytes]) -> "Entry":
+        return cls(name, lambda: nullcontext(stream), repeatable=False)
+
+
+def reading_order(name: str) -> list[tuple[int, int, str]]:
+    """Numbers by value, and lsof-before, lsof-day1, lsof, lsof-after in that order."""
+    words = re.findall(r"[0-9]{1,18}|[^\W0-9_]+|/", re.sub(r"\.(?:txt|out)$", "", name))
+    keys = [
+        (_AGE.get(w, -1), int(w), "") if w.isdecimal() else (_AGE.get(w, -1), -1, w) for w in words
+    ]
+    return [*keys, (0, 0, name)]
+
+
+def entries_of(paths: Iterable[str | os.PathLike[str]]) -> list[Entry]:
+    """Raises DiagError for an argument that cannot be read. In a folder it is only skipped."""
+    entries: list[Entry] = []
+    seen: set[tuple[int, int]] = set()
+    for path in (os.fspath(each) for each in paths):
+        try:
+            for entry in _argument(path, seen):
+                entries.append(entry)
+                if len(entries) > MOST_FILES:
+                    raise DiagError(
+                        f"{path} holds more than {MOST_FILES:,} files.",
+                        "Name the ones that matter.",
+                    )
+        except (OSError, ValueError) as error:
+            raise _refusal(path, error) from None
+    return entries
+
+
+def _refusal(path: str, error: Exception) -> DiagError:
+    remedy = "Check the path."
+    if isinstance(error, PermissionError):
+        remedy = "Run diag as a user who can read it, or with sudo."
+    elif path.isdecimal():
+        remedy = f"For a running process, use `diag attach {path}`."
+    return DiagError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.", remedy)
+
+
+def _argument(path: str, seen: set[tuple[int, int]]) -> Iterator[Entry]:
+    if path == STDIN:
+        if sys.stdin is None:
+            raise DiagError("Standard input is closed.", "Name a file, or pipe one in.")
+        yield Entry.of_stream(path, sys.stdin.buffer)
+        return
+    status = os.stat(path)
+    if stat.S_ISDIR(status.st_mode):
+        os.scandir(path).close()
+        yield from _folder(path, seen)
+    elif stat.S_ISFIFO(status.st_mode):
+        yield Entry(path, lambda: open(path, "rb"), repeatable=False)  # noqa: SIM115
+    elif not stat.S_ISREG(status.st_mode):
+        raise DiagError(
+            f"{path} is a device or a socket.", "Name a file, a folder, or - for a pipe."
+        )
+    elif _is_new(status, seen):
+        _open_regular(path).close()
+        yield Entry(path, partial(_open_regular, path), status.st_size)
+
+
+def _folder(top: str, seen: set[tuple[int, int]]) -> Iterator[Entry]:
+    paths = [top]
+    while paths:
+        path = paths.pop()
+        try:
+            status = os.stat(path)
+            if stat.S_ISDIR(status.st_mode) and path != top and os.path.islink(path):
+                yield Entry(path, None, skipped="a link to a folder")
+            elif not _is_new(status, seen):
+                continue
+            elif stat.S_ISDIR(status.st_mode):
+                names = sorted(set(os.listdir(path)) - {".git"}, key=reading_order, reverse=True)
+                paths += (os.path.join(path, name) for name in names)
+            elif not stat.S_ISREG(status.st_mode):
+                yield Entry(path, None, skipped="not a regular file")
+            elif not status.st_size:  # also the files of /proc, some of which never end
+                yield Entry(path, None, skipped="empty")
+            else:
+                yield Entry(path, partial(_open_regular, path), status.st_size)
+        except OSError as error:
+            yield Entry(path, None, skipped=str(error.strerror).lower())
+
+
+def _is_new(status: os.stat_result, seen: set[tuple[int, int]]) -> bool:
+    identity, count = (status.st_dev, status.st_ino), len(seen)
+    seen.add(identity)
+    return len(seen) > count or not status.st_ino
+
+
+def _open_regular(path: str) -> IO[bytes]:
+    """Never waits, even if the file has since been swapped for a FIFO."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise OSError(0, "Not a regular file")
+    return open(descriptor, "rb")

@@ -1,0 +1,56 @@
+"""What the surroundings of a listing say about it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from diag._model.records import Record
+from diag._model.source import Source
+
+_PID = re.compile(
+    r"proc[/_-](\d{1,7})\b|(?:\s-p ?|\b(?:[pg]stack|gdb \S{1,200}|attach) )(\d{1,7})(?![\w,.])",
+    re.ASCII,
+)
+_FILTER = re.compile(
+    r"\| *(?:[ef]?grep|head|tail|awk|sed)|^[ef]?grep| -[a-zA-Z]{0,4}[idU]| \+[DdL]"
+)
+
+
+@dataclass(slots=True)
+class Context:
+    source: Source
+    command: str = ""  # the latest shell command above
+
+    @property
+    def pid(self) -> int | None:
+        found = _PID.search(self.command or self.source.name)
+        return int(found[1] or found[2]) if found else None
+
+    @property
+    def is_filtered(self) -> bool:
+        return bool(_FILTER.search(self.command))
+
+    def is_of(self, word: str) -> bool:
+        return word in (self.command or self.source.name.rpartition("/")[2])
+
+
+class Listing:
+    """Reads one kind of listing. Rows that belong together are kept until `flush`."""
+
+    KIND: ClassVar[str]
+    START: ClassVar[re.Pattern[str] | None] = None  # a row that mail may have wrapped
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.source = context.source
+
+    def read(self, number: int, text: str) -> Sequence[Record] | None:
+        """None if the line is not of this kind."""
+        raise NotImplementedError
+
+    def elide(self) -> None:
+        """Rows were left out here."""
+
+    def flush(self) -> Sequence[Record]:
+        return ()

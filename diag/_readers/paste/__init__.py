@@ -1,0 +1,1 @@
+"""Undoes what mail, trackers and terminals do to machine output."""

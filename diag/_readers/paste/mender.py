@@ -1,0 +1,168 @@
+"""Turns the lines of a file back into the lines that programs wrote."""
+
+import re
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from diag._readers import listings
+from diag._readers.logs import RECORD_START
+from diag._readers.logs.framing import unframe
+from diag._readers.paste import framing, joined, prose
+from diag._readers.paste.wrapping import Wrapping
+from diag._readers.strace import events, grammar, summary
+
+MOST_PIECES = 200  # of one wrapped line
+SAMPLE = 1000  # lines from which the wrapping is judged
+
+_TABLE = re.compile(
+    r"COMMAND +PID|Netid |Proto |USER +PID|Filesystem |total \d|Limit +Soft|Thread \d"
+)
+_STAMPED = re.compile(r".{0,30}\d[:.]\d\d")
+
+
+class Kind(Enum):
+    CALL = auto()
+    LOG = auto()
+    ROW = auto()
+    COMMAND = auto()
+    ELISION = auto()
+    FENCE = auto()
+    ALONE = auto()  # machine output that neither continues a line nor is continued
+    OTHER = auto()
+
+
+class Line(NamedTuple):
+    number: int  # of its first piece
+    text: str
+    kind: Kind
+
+
+class Mender:
+    """A line is held until the next one shows whether it was wrapped."""
+
+    def __init__(self) -> None:
+        self.repairs = 0
+        self._wrapping = Wrapping(0, False)
+        self._is_double_spaced = self._is_short = False
+        self._held: list[Line] = []  # the line as it stood after each piece
+        self._pieces: list[Line] = []
+        self._above = ""
+
+    def survey(self, lines: Sequence[str], *, is_first: bool) -> None:
+        """Look over the lines that are about to come."""
+        sample = lines[:SAMPLE]
+        self._wrapping = Wrapping.of(sample)
+        blanks = sum(1 for line in sample if not line.strip("> "))
+        self._is_double_spaced = len(sample) > 4 and blanks > 0.45 * len(sample)
+        self._is_short = is_first and len(lines) < SAMPLE // 4
+
+    def take(self, number: int, raw: str) -> list[Line]:
+        """The lines that this one completes."""
+        text = framing.bare(raw)
+        self.repairs += text != raw
+        if not text or text.isspace():
+            return [] if self._is_double_spaced or self._needs(raw) else self.release()
+        first, *others = self._divided(number, text)
+        if self._held and (piece := self._continuation(first, raw)) is not None:
+            self._join(first._replace(text=piece))
+            done = []
+        else:
+            done = self.release()
+            self._held, self._pieces = [first], [first]
+        if others:
+            self.repairs += 1
+            done += [*self.release(), *others[:-1]]
+            self._held, self._pieces = [others[-1]], [others[-1]]
+        self._above = raw
+        return done
+
+    def release(self) -> list[Line]:
+        held, pieces, self._held, self._pieces = self._held, self._pieces, [], []
+        kept = len(held)
+        if kept > 1 and held[0].kind is Kind.CALL and grammar.lacks_its_end(held[-1].text.strip()):
+            # A blocked call has no end, and what follows it is its author speaking.
+            while kept > 1 and prose.is_prose(pieces[kept - 1].text):
+                kept -= 1
+        return [*held[kept - 1 : kept], *pieces[kept:]]
+
+    def _needs(self, raw: str) -> bool:
+        """Whether a `>` alone is the end of the line above."""
+        if raw == ">" and self._held and self._wrapping.cut(self._above) and self._above[0] != ">":
+            self._join(Line(0, raw, Kind.OTHER))
+            self._above = raw
+            return True
+        return False
+
+    def _join(self, piece: Line) -> None:
+        self.repairs += 1
+        begun = self._held[-1]
+        text = self._wrapping.joined(begun.text, self._above, piece.text)
+        self._held.append(begun._replace(text=text))
+        self._pieces.append(piece)
+
+    def _continuation(self, line: Line, raw: str) -> str | None:
+        """The text with which `line` carries on the held one, if it does."""
+        held, wrapping, above = self._held[-1], self._wrapping, self._above
+        if len(self._held) >= MOST_PIECES or len(above) > 1000:
+            return None
+        is_cut = wrapping.cut(above)
+        text = raw if is_cut and raw[0] == ">" != above[0] else line.text
+        if held.kind is Kind.CALL:
+            is_its_own = line.kind is not Kind.OTHER and not self._is_inside(held, line)
+            begun = held.text.lstrip()
+            return None if is_its_own or not wrapping.continues_call(begun, above, text) else text
+        if held.kind not in (Kind.LOG, Kind.ROW) or line.kind is not Kind.OTHER:
+            return None
+        if held.kind is Kind.LOG and text.startswith(("\t", "  ")) and not is_cut:
+            return None if above[-1] != ";" else text
+        if above[-1] not in " :;,=" and not is_cut and prose.is_sentence(text.strip()):
+            return None
+        if held.kind is Kind.LOG and not _STAMPED.match(held.text) and above[-1] != " ":
+            return None
+        if held.kind is Kind.ROW and text.lstrip().startswith("skmem"):
+            return None
+        return text if held.text.endswith("->") or wrapping.forced_a_break(above, text) else None
+
+    def _is_inside(self, held: Line, line: Line) -> bool:
+        """Whether a line that looks like a start is really a piece of the held call."""
+        text = line.text.strip()
+        if line.kind in (Kind.CALL, Kind.FENCE, Kind.ALONE) or text.strip(".") == "":
+            return text == "..." and held.text.rstrip().endswith(("<unfinished", '"'))
+        if not grammar.lacks_its_end(held.text.strip()):
+            return False
+        if line.kind is Kind.ELISION:
+            return text.startswith(("...>", "...}", "...]", "...)", "..>"))
+        return held.text.replace('\\"', "").count('"') % 2 == 1 and '"' in text
+
+    def _divided(self, number: int, text: str) -> list[Line]:
+        body = text.replace("\0", "").strip()
+        head = grammar.HEAD.match(body)
+        if head and grammar.is_surely_a_record(head):
+            return [Line(number, text, Kind.CALL)]
+        if inner := framing.strace_within(body):
+            self.repairs += 1
+            return [Line(number, inner + " " * text.endswith(" "), Kind.CALL)]
+        is_quoted = self._held and self._held[0].kind is Kind.CALL and '"' in body
+        pieces = [text] if head or is_quoted else joined.log_records(text, in_paste=self._is_short)
+        lines = [Line(number, piece, _kind(piece.replace("\0", "").strip())) for piece in pieces]
+        if len(lines) == 1 and lines[0].kind is Kind.OTHER and not head:
+            is_piece = self._held and grammar.lacks_its_end(self._held[-1].text.strip())
+            if not is_piece and (calls := joined.calls_after_words(body)):
+                return [Line(number, calls, Kind.CALL)]
+        return lines
+
+
+def _kind(text: str) -> Kind:
+    if RECORD_START.match(text) or unframe(text):
+        return Kind.LOG
+    if listings.starts_a_row(text):
+        return Kind.ROW
+    if framing.is_fence(text):
+        return Kind.FENCE
+    if prose.is_elision(text):
+        return Kind.ELISION
+    if prose.prompt(text):
+        return Kind.COMMAND
+    starts = (_TABLE, summary.START, grammar.NOTICE, events.FRAME, events.ASIDE)
+    return Kind.ALONE if any(start.match(text) for start in starts) else Kind.OTHER

@@ -1,0 +1,61 @@
+"""Lines that a person wrote: words, commands and marks of omission. None of them is evidence."""
+
+import re
+
+_DOTS = r"(?:\.{2,12}|\u2026|(?:\. ){2,5}\.|\u22ee)"
+_OMITTED = (
+    r"(?i:snip|skip|cut\b|omit|trunc|trimm|elided|remov"
+    r"|repeat|more\b|many|lots|times|and so on|etc\b)"
+)
+_ELISION = re.compile(
+    rf"(?://|#)? ?[\[(<]? ?{_DOTS}(?: ?[\])>])?(?:[ (].{{0,80}})?|[+:]|--|-*8<-*"
+    rf"|[\[(<*-]{{1,4}} ?[\w ,.]{{0,40}}?{_OMITTED}[\w ,.]{{0,60}}[\])>*-]{{1,4}}"
+)
+_PROGRAMS = (
+    r"(?:sudo |time )?(?:/[\w/]{1,30}/)?(?:[sl]trace|lsof|ls|ll|cat|ps|ss|netstat|df|top|tail|head"
+    r"|[ef]?grep|gdb|[pg]stack|sdiag|s(?:info|control|queue|ystemctl)|journalctl|dmesg|date"
+    r"|sleep)(?: |$)"
+)
+_PROMPT = re.compile(
+    r"(?:\[?(?:[\d:]{5,8} )?[\w.-]{1,32}@(?P<host>[\w.-]{1,64})[^$#%]{0,120}[$#%]"
+    rf"|[\w.-]{{1,64}}:[~/]\S{{0,120}} ?[$#]|(?:ba|z)?sh-[\d.]{{1,6}}[$#]|\(gdb\)|\$(?= )"
+    rf"|[#%+](?= ?{_PROGRAMS})|(?={_PROGRAMS}(?:[-/|]|status|$)))(?: |$|(?=\w)|(?<=^))",
+    re.ASCII,
+)
+_HEADER = re.compile(
+    r"(?:Subject|From|To|Cc|Date|Sent|Reply-To|Message-I[Dd]|In-Reply-To|References): "
+    r"|On .{5,200}wrote:$"
+)
+_WORD = re.compile(r"[(\"'*_`]{0,2}[^\W\d_]+(?:['\u2019_-][^\W\d_]+){0,3}[)\"'*_`.,;:!?]{0,3}")
+_CAPITALISED = re.compile(r"[A-Z][a-z']* ")
+_RULE = re.compile(r"[-=*_#~ ]+")
+_STAMPED = re.compile(r"\W{0,2}(?:\w{3} +)?\d+[-/: ]\d+[-/:]\d+")
+
+
+def is_elision(text: str) -> bool:
+    return len(text) < 140 and bool(_ELISION.fullmatch(text))
+
+
+def prompt(text: str) -> re.Match[str] | None:
+    """A shell's prompt, up to the command, with the `host` if it shows one."""
+    return _PROMPT.match(text)
+
+
+def is_decoration(text: str) -> bool:
+    """A rule or a comment, such as machine output also has."""
+    return text.startswith(("#", ";")) or bool(_RULE.fullmatch(text))
+
+
+def is_sentence(text: str) -> bool:
+    """Prose that could not pass for the end of a wrapped message."""
+    is_long = text.count(" ") > 4 or text.endswith(("?", ":"))
+    return is_long and bool(_CAPITALISED.match(text)) and is_prose(text)
+
+
+def is_prose(text: str) -> bool:
+    """Mostly plain words, as opposed to machine output that no reader knows."""
+    if _HEADER.match(text):
+        return True
+    words = text[:2000].split()
+    plain = sum(1 for word in words if len(word) < 40 and _WORD.fullmatch(word))
+    return 5 * plain >= 3 * len(words) and not _STAMPED.match(text) and "   " not in text

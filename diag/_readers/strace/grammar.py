@@ -1,0 +1,130 @@
+"""The parts of a line of strace."""
+
+import errno
+import re
+from typing import NamedTuple
+
+from diag._model.notation import DECORATION, STRING
+from diag._readers.strace.names import SYSCALLS, UNNAMED
+
+_COMM = r"(?:<.{0,64}?>)?"
+_LEADER = (
+    rf"(?:\[pid {{0,9}}(?P<bracketed>\d{{1,7}}){_COMM}\] {{0,9}}|"
+    rf"(?P<column>\d{{1,7}}){_COMM} {{1,20}})?"
+    r"(?:(?P<stamp>\d\d:\d\d:\d\d(?:\.\d{1,9})?|\d{9,10}(?:\.\d{1,9})?|\d{1,6}\.\d{1,9}) {1,9})?"
+    r"(?:\(\+ {0,9}[\d.]{1,20}\) )?"
+    r"(?:\[ {0,16}(?:[\dxa-f?]{1,18}|\w{1,40}_[ut]\b[^\]]{0,99})\] ){0,3}"
+)
+_OPENING = (
+    r"(?:(?P<name>(?:[\w.+-]{1,60}->)?[A-Za-z_]\w{0,199}(?:@[\w.+-]{1,60})?)\("
+    r"|<\.\.\. (?P<resumed>[\w.@>+?-]{1,200}) resumed ?>"
+    r"|(?P<event>--- (?=SIG|stopped|\{si_|Called)|\+\+\+ (?=exited|killed|superseded)"
+    r"|\[ Process PID=))"
+)
+HEAD = re.compile(_LEADER + _OPENING, re.ASCII)
+_INNER_HEAD = re.compile(rf"(?:(?<= )|(?=\[pid )){_LEADER}{_OPENING}", re.ASCII)
+
+_MARKER = r"<(?:unfinished|detached|no return|pid changed to (?P<heir>\d{1,7})) \.\.\.[\w ]{0,20}>"
+_RETURN = r"\) {0,200}= {0,9}(?=-?\d|\?)"
+_TOKEN = re.compile(
+    rf"{STRING}|(?<=[\dD]){DECORATION}|/\*[^*]{{0,200}}\*/"
+    rf"|(?P<returned>(?:{_MARKER.replace('?P<heir>', '')})?{_RETURN})|(?P<marker>{_MARKER})"
+    r"|(?P<glued>\+\+\+ (?:killed|exited) |--- SIG)",
+    re.ASCII,
+)
+_OPAQUE = re.compile(rf"{STRING}|(?<=[\dD]){DECORATION}|<\.\.\. resuming [\w ]{{1,60}}\.\.\.>")
+_CUT = re.compile(r'"|^\.\.\.(?!, )|(?:[|=$<>]|, [a-f]{0,9}[g-z_][a-z_]{0,20})$')
+_LAST_RETURN = re.compile(rf"(?P<returned>{_RETURN})[^\"=]{{1,200}}$", re.ASCII)
+_LIBRARY_RETURN = re.compile(r"\) {1,200}= (?:[<\"'{]|nil)")
+_VALUE = re.compile(
+    rf"(?P<value>0x[\da-f]{{1,16}}|-?\d{{1,20}}|\?)(?:{DECORATION})?"
+    r"(?: {0,9}(?P<error>E[A-Z\d_]{2,30}\b|E\?\?\?)| \(errno (?P<errno>\d{1,5})\))?",
+    re.ASCII,
+)
+_DURATION = re.compile(r"(?<![^ )])<(\d{1,9}(?:\.\d{1,9})?)>", re.ASCII)
+# strace's own remarks. They can land in the middle of a call.
+NOTICE = re.compile(
+    r"(?:\^C ?)?(?:(?P<program>(?:\.{0,2}/[\w./-]{0,99})?[sl]trace[\d.-]{0,9}: )"
+    r"|(?=Process \d+ [adsr]|\[ Process PID=|umove(?:n|str): ))"
+    r"(?:Process (?P<pid>\d{1,7}) (?P<verb>attached|detached|suspended|resumed))?",
+    re.ASCII,
+)
+# What a program wrote to the terminal follows the length in its write.
+SPLICED = re.compile(rf"(\d{{1,9}}(?:{DECORATION})?, {STRING}(?:\.\.\.)?, \d+)(?:[^\d ]| [^<])")
+
+
+class Outcome(NamedTuple):
+    text: str
+    result: int | None
+    error: str | None
+    duration: float | None
+
+
+def is_surely_a_record(head: re.Match[str]) -> bool:
+    """Whether this head is more than a word before a parenthesis."""
+    name = head["name"]
+    return (
+        not name
+        or name in SYSCALLS
+        or bool(head["bracketed"] or head["stamp"] or UNNAMED.match(name))
+    )
+
+
+def next_head(text: str, start: int) -> int:
+    """Where another record begins on the same line, or the length of the line."""
+    for head in _INNER_HEAD.finditer(text, start):
+        if is_surely_a_record(head):
+            return head.start()
+    return len(text)
+
+
+def end_of_arguments(text: str, start: int) -> re.Match[str] | None:
+    """The `returned`, `marker` or `glued` that ends a call's arguments."""
+    for token in _TOKEN.finditer(text, start):
+        if token.lastgroup:
+            return token
+    return _LAST_RETURN.search(text, start)  # a stray quote has hidden it
+
+
+def outcome(text: str, start: int) -> tuple[Outcome, int]:
+    """What follows `= `, and where it ends."""
+    found = _VALUE.match(text, start)
+    assert found
+    value, error = found["value"], found["error"]
+    if found["errno"]:
+        error = errno.errorcode.get(int(found["errno"]), f"ERRNO_{found['errno']}")
+    error = error if value in ("-1", "?") else None
+    end = noted = found.end()
+    duration = None
+    if end < len(text):
+        end = next_head(text, noted)
+        duration = _DURATION.search(text, noted, end)
+        if text.startswith(("(", " ("), noted):
+            last = duration.start() if duration else end
+            noted = text.rfind(")", noted, last) + 1 or last
+    seconds = float(duration[1]) if duration else None
+    return Outcome(text[start:noted], -1 if error else _integer(value), error, seconds), end
+
+
+def _integer(value: str) -> int | None:
+    if value == "?":
+        return None
+    is_octal = value.startswith("0") and not value.strip("01234567")
+    return int(value, 16 if "x" in value else 8 if is_octal else 10)
+
+
+def is_cut(args: str) -> bool:
+    """Whether arguments stop where strace never does while it waits for a call to return."""
+    bare = _OPAQUE.sub("", args)
+    is_balanced = all(bare.count(left) == bare.count(right) for left, right in ("()", "[]", "{}"))
+    return not is_balanced or bool(_CUT.search(bare))
+
+
+def lacks_its_end(text: str) -> bool:
+    """Whether a line opens a call, signal or exit and stops short of closing it."""
+    head = HEAD.match(text)
+    if not head:
+        return False
+    if head["event"]:
+        return not text.endswith(("---", "+++", "]"))
+    return not (end_of_arguments(text, head.end()) or _LIBRARY_RETURN.search(text))

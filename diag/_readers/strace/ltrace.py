@@ -1,0 +1,72 @@
+"""ltrace, which looks like strace and is not: its halves nest, and its quotes are not escaped."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from diag._model.events import LibraryCall
+from diag._readers.limits import LONGEST_STRING, MOST_FRAMES, MOST_PENDING
+from diag._readers.strace.grammar import HEAD
+from diag._readers.strace.names import SYSCALLS, UNNAMED
+
+_RETURNED = re.compile(r"\) {1,200}= (?=\S)")
+_DURATION = re.compile(r" <(\d{1,9}\.\d{1,9})>$", re.ASCII)
+_HALF = re.compile(r" ?<(?:unfinished|no return) \.\.\.>$")
+_ONLY_STRACE = re.compile(
+    r"= (?:-1|\?) E[A-Z]{2}|[ ({=](?:O|AF|PF|PROT|AT|F|FUTEX|SOCK|SIG|SEEK|CLOCK)_[A-Z]"
+    r"|\{(?:fd|st_mode|tv_sec)=|^syscall_|\(errno \d|\(NULL|, NULL"
+)
+
+
+def shows_strace(body: str) -> bool:
+    """Whether a call is spelled as only strace spells it."""
+    before, after = body.partition('"')[0], body.rpartition('"')[2]
+    return bool(_ONLY_STRACE.search(before) or _ONLY_STRACE.search(after))
+
+
+def is_function(name: str) -> bool:
+    return name not in SYSCALLS and not UNNAMED.match(name)
+
+
+def looks_like_ltrace(lines: Iterable[str]) -> bool:
+    functions = 0
+    for head in filter(None, (HEAD.match(line.strip()) for line in lines)):
+        if head["name"] and (_RETURNED.search(head.string) or _HALF.search(head.string)):
+            if not is_function(head["name"]) and shows_strace(head.string[head.start("name") :]):
+                return False
+            functions += is_function(head["name"])
+    return functions > 1
+
+
+class LtraceReader:
+    def __init__(self) -> None:
+        self._begun: dict[int, list[LibraryCall]] = {}
+
+    def read(self, call: LibraryCall, *, resumed: bool) -> Sequence[LibraryCall] | None:
+        """Complete a call whose `args` hold all the rest of its line."""
+        call.name = call.name.rpartition("->")[2].partition("@")[0]
+        rest = call.args
+        if half := _HALF.search(rest):
+            if not resumed and len(self._begun) < MOST_PENDING:
+                call.args = rest[: half.start()][:LONGEST_STRING]
+                begun = self._begun.setdefault(call.tid, [])
+                begun[:] = [*begun[-MOST_FRAMES:], call]
+            return ()
+        returns = list(_RETURNED.finditer(rest))
+        if not returns:
+            return None
+        call.args = rest[: returns[-1].start()][:LONGEST_STRING]
+        if resumed and (first := self._first_half(call)):
+            first.args += call.args.strip()
+            first.text = f"{first.name}({first.args}) = {rest[returns[-1].end() :][:200]}"
+            call = first
+        duration = _DURATION.search(rest)
+        call.duration = float(duration[1]) if duration else None
+        return () if UNNAMED.match(call.name) else [call]
+
+    def _first_half(self, second: LibraryCall) -> LibraryCall | None:
+        begun = self._begun.get(second.tid, [])
+        index = next((i for i in reversed(range(len(begun))) if begun[i].name == second.name), None)
+        first = None if index is None else begun.pop(index)
+        if not begun:
+            self._begun.pop(second.tid, None)
+        return first

@@ -1,0 +1,96 @@
+"""--since and --until."""
+
+import math
+import re
+import time
+from datetime import date, datetime, timedelta
+
+from diag._model.errors import DiagError
+from diag._model.events import Forking, Remark
+from diag._model.records import Record
+from diag._model.source import DAY, Clock
+
+Moment = str | datetime | None
+
+_AGO = re.compile(
+    r"-?(\d{1,6}(?:\.\d+)?) ?(s|sec|second|m|min|minute|h|hour|d|day|w|week)s?(?: ago)?"
+)
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": DAY, "w": 7 * DAY}
+_CLOCK = re.compile(r"(\d\d?):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
+
+
+def _parse(moment: Moment, unbounded: float) -> tuple[float, float | None]:
+    """Seconds since the epoch and, for a time with no date, since midnight."""
+    if not isinstance(moment, str):
+        return moment.timestamp() if moment else unbounded, None
+    text, midnight = moment.strip(), datetime.combine(date.today(), datetime.min.time())
+    if text in ("today", "yesterday"):
+        return (midnight - timedelta(days=text != "today")).timestamp(), None
+    if ago := _AGO.fullmatch(text):
+        return time.time() - float(ago[1]) * _UNITS[ago[2][0]], None
+    if re.fullmatch(r"@?\d{9,10}(?:\.\d+)?", text):
+        return float(text.lstrip("@")), None
+    if (clock := _CLOCK.fullmatch(text)) and int(clock[1]) < 24:
+        seconds = int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3] or 0)
+        return (midnight + timedelta(seconds=seconds)).timestamp(), seconds
+    try:
+        return datetime.fromisoformat(text.replace("Z", "+00:00")).timestamp(), None
+    except (ValueError, OverflowError):
+        raise DiagError(
+            f"Cannot read '{moment}' as a time.",
+            "Write '2024-03-01 14:30', '14:30' for today, or '2h' for two hours ago.",
+        ) from None
+
+
+class Window:
+    """Keeps what lies between two moments, and what has no time to compare."""
+
+    def __init__(self, since: Moment, until: Moment) -> None:
+        (first, early), (last, late) = _parse(since, -math.inf), _parse(until, math.inf)
+        if first > last:
+            raise DiagError("--since is later than --until.", "Swap them, or give both a date.")
+        self._bounds = {Clock.EPOCH: (first, last)}
+        if (since is None or early is not None) and (until is None or late is not None):
+            self._bounds[Clock.TIME_OF_DAY] = (early or 0, math.inf if late is None else late)
+        self._kept = False
+        self._dropped: tuple[float, float] | None = None  # the span of the dated ones
+        self._any_dropped = False
+        self._undated: dict[str, None] = {}
+
+    def narrow(self, records: list[Record]) -> list[Record]:
+        return [record for record in records if self._keeps(record)]
+
+    def _keeps(self, record: Record) -> bool:
+        timed = record.call if isinstance(record, Forking) else record
+        moment, source = getattr(timed, "time", None), getattr(timed, "source", None)
+        if moment is None or source is None:
+            return True
+        if source.clock not in self._bounds:
+            self._undated[source.name] = None
+            self._kept = True
+            return True
+        first, last = self._bounds[source.clock]
+        if first <= moment <= last:
+            self._kept = True
+            return True
+        self._any_dropped = True
+        if source.clock is Clock.EPOCH:
+            earliest, latest = self._dropped or (moment, moment)
+            self._dropped = min(earliest, moment), max(latest, moment)
+        return False
+
+    def finish(self) -> list[Record]:
+        if self._any_dropped and not self._kept:
+            span = " to ".join(map(_spelled, self._dropped or ()))
+            raise DiagError(
+                "Nothing in the input lies between --since and --until.",
+                f"It runs from {span}." if span else "Widen them.",
+            )
+        names = ", ".join(list(self._undated)[:3])
+        return [Remark(f"--since and --until do not narrow {names}: it has no dates.")] * bool(
+            names
+        )
+
+
+def _spelled(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))
