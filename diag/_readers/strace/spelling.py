@@ -14,7 +14,7 @@ _EXPLAINED = re.compile(
     r"(?: /\* ([A-Z][\w|]{1,999}|(?:htons|inet_addr|inet_pton)\([^*]{1,99}\)) \*/)?"
 )
 _NUMERIC = re.compile(r"(flags=|\{flags=)?(0x[\da-f]{1,16}|\d{1,10})(?![\w<])", re.ASCII)
-_FD = re.compile(r"(\d{1,9}|0x[\da-f]{1,7})(?![^,< ])", re.ASCII)
+_FD = re.compile(r"(\d{1,10}|0x[\da-f]{1,7})(?![^,< ])", re.ASCII)
 
 _Decoder = Callable[[int], str]
 
