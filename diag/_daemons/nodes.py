@@ -24,7 +24,7 @@ def size_of(nodes: str) -> float:
     return sum(math.prod(map(_size, _BRACKETS.findall(each)[:20])) for each in patterns)
 
 
-@lru_cache(64)
+@lru_cache(128)
 def expand(nodes: str) -> tuple[str, ...]:
     if "[" not in nodes:
         return tuple(filter(None, nodes.split(",")))
@@ -36,6 +36,12 @@ def expand(nodes: str) -> tuple[str, ...]:
         return tuple(NodeSet(nodes, resolver=RESOLVER_NOGROUP))
     except (NodeSetException, ValueError):
         return (nodes,)
+
+
+def contains(nodes: str, name: str) -> bool:
+    """Whether a range holds a name. Only the patterns that begin like it are expanded."""
+    patterns = _PATTERN.findall(nodes)
+    return any(name in expand(each) for each in patterns if name.startswith(each.partition("[")[0]))
 
 
 def fold(names: Iterable[str]) -> str:

@@ -86,3 +86,10 @@ def _most_recent(month: int, day: int, hour: int, minute: int) -> float | None:
             if candidate <= limit:
                 return candidate.timestamp()
     return None
+
+
+def seconds_apart(earlier: str, later: str) -> float | None:
+    """Between two dates as ctime prints them."""
+    found = [re.match(CTIME, text) for text in (earlier, later)]
+    start, end = (moment(date[0]) if date else None for date in found)
+    return None if start is None or end is None else end - start

@@ -98,7 +98,7 @@ class Facts(Tracker):
 
     def is_over(self, fact: Fact) -> bool:
         """Whether the log shows recovery, or runs on well past the fact's last line."""
-        return self._has_ended(fact) or self._is_past(fact)
+        return self.has_ended(fact) or self._is_past(fact)
 
     def age(self, fact: Fact) -> float | None:
         """Seconds from its last line to the end of what is known of the daemon."""
@@ -127,7 +127,8 @@ class Facts(Tracker):
             return restart is not None
         return restart is not None and last.time + age - restart > SETTLED
 
-    def _has_ended(self, fact: Fact) -> bool:
+    def has_ended(self, fact: Fact) -> bool:
+        """Whether a later message says so."""
         if fact.kind not in _ENDED_BY:
             return False
         kind, field = _ENDED_BY[fact.kind]

@@ -1,0 +1,88 @@
+from collections.abc import Iterator
+from itertools import pairwise
+
+from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, subject_of
+from diag._causes.logged import host_of, host_ties, latest, logged, urgency_of
+from diag._causes.wording import duration, times, who
+from diag._readers.logs.stamps import seconds_apart
+from diag._state.state import State
+from diag._state.trackers.facts import Fact, Facts
+from diag._state.trackers.munge import Munge
+
+STEADY = 60  # seconds within which the offsets agree, if it is the clocks and not a delay
+_DELAY = "A credential that waited that long on an overloaded host looks the same: compare clocks."
+
+
+def detect(state: State) -> Iterator[Fault]:
+    if facts := list(state[Facts].of("munge-mistimed")):
+        fact = latest([each for each in facts if each.daemon != "munged"] or facts)
+        rewound = fact.fields["how"].lower() == "rewound"
+        offsets = _offsets(state, fact)
+        if not rewound and _vary(sorted(offset for offset, _ in offsets)):
+            return
+        offset, dates = offsets[-1] if offsets else (None, [])
+        host = host_of(state, fact)
+        subject = subject_of(state, fact, host=host)
+        refused = (f.fields["host"] for f in state[Facts].of("credential-refused", "peer-closed"))
+        yield Fault(
+            about="munge",
+            summary=_summary(f"{who(subject)}{f' on {host}' if host else ''}", rewound, offset),
+            confidence=CONFIRMED if rewound else LIKELY,
+            evidence=[logged(fact), *dates],
+            subject=subject,
+            urgency=urgency_of(state, facts),
+            details=[] if rewound else [_DELAY],
+            ties=host_ties([host, *refused]),
+        )
+    for verdict, (process, calls) in state[Munge].refusals.items():
+        if verdict != "Invalid":
+            subject = subject_of(state, process)
+            yield Fault(
+                about="munge",
+                summary=_summary(who(subject), verdict == "Rewound", None),
+                confidence=LIKELY,
+                evidence=[Quote(calls.last, f"munged's answer, {times(calls.count)}")],
+                subject=subject,
+            )
+
+
+def _offsets(state: State, fact: Fact) -> list[tuple[float, list[Quote]]]:
+    """How far the receiver's clock was ahead, for each credential whose dates were logged."""
+    made = {f.lines.last.line: f for f in state[Facts].ever("munge-encoded") if f.log is fact.log}
+    offsets = []
+    for read in state[Facts].ever("munge-decoded"):
+        earlier = (made.get(read.lines.last.line - back) for back in range(1, 4))
+        if read.log is fact.log and (sent := next(filter(None, earlier), None)):
+            offset = seconds_apart(sent.fields["when"], read.fields["when"])
+            quotes = [Quote(sent.lines.last, "sender's clock"), Quote(read.lines.last, "its own")]
+            offsets += [(offset, quotes)] if offset else []
+    return offsets
+
+
+def _vary(offsets: list[float]) -> bool:
+    """Whether several were seen and hardly two agree. Each bad clock gives one steady offset."""
+    agreeing = sum(b - a <= STEADY for a, b in pairwise(offsets))
+    return len(offsets) >= 3 and agreeing == 0
+
+
+def _summary(receiver: str, rewound: bool, offset: float | None) -> str:
+    by = f"{duration(abs(offset))} " if offset else ""
+    return (
+        f"{receiver} rejects munge credentials as {'rewound' if rewound else 'expired'}: "
+        f"its clock is {by}{'behind' if rewound else 'ahead of'} the sender's."
+    )
+
+
+CAUSE = Cause(
+    id="clock-skew",
+    title="Credentials expire or rewind because clocks differ",
+    explanation=(
+        "A munge credential is good for five minutes either side of the moment it was made. "
+        "Hosts whose clocks differ by more reject every message from each other."
+    ),
+    lookalike="Credentials that were delayed on an overloaded host, each by a different time.",
+    confirm=("date -u; ssh {peer} date -u", "chronyc tracking"),
+    fix=("Set the wrong clock (`chronyc makestep`) and keep every host on one time source.",),
+    detect=detect,
+    rank=14,
+)

@@ -1,0 +1,81 @@
+from collections.abc import Iterator
+
+from diag._causes.cause import CONFIRMED, Cause, Fault, Quote, Urgency, subject_of
+from diag._causes.logged import host_of, host_ties, latest, logged, urgency_of
+from diag._causes.wording import times, who
+from diag._model.diagnosis import Subject
+from diag._state.state import State
+from diag._state.trackers.facts import Facts
+from diag._state.trackers.munge import Munge
+
+_REASONS = {
+    "No such file": "munged is not running",
+    "Connection refused": "munged died and left its socket behind",
+    "Permission denied": "it may not enter the socket's directory",
+    "temporarily unavailable": "munged is too busy to take the connection",
+}
+
+
+def detect(state: State) -> Iterator[Fault]:
+    munge = state[Munge]
+    for attempts in munge.failing.values():
+        call = attempts.calls.last
+        if attempts.calls.count == 1 and call.name != "connect":
+            continue  # anything may look for the socket once
+        subject = subject_of(state, attempts.process, path=attempts.path)
+        yield Fault(
+            about="socket",
+            summary=_summary(
+                subject, "No such file" if call.error == "ENOENT" else "Connection refused"
+            ),
+            confidence=CONFIRMED,
+            evidence=[Quote(call, f"failed {times(attempts.calls.count)}")],
+            subject=subject,
+        )
+    facts = list(state[Facts].of("munge-unreachable"))
+    is_back = munge.reached and not munge.failing
+    if not facts or (is_back and state.capture):
+        return
+    fact = latest(facts)
+    subject = subject_of(state, fact, path=fact.fields.get("path"), host=fact.host)
+    misleading = (
+        "The advice to restart munged with --num-threads=10 is printed whatever the reason."
+    )
+    yield Fault(
+        about="socket",
+        summary=_summary(subject, fact.fields.get("reason", "")),
+        confidence=CONFIRMED,
+        evidence=[logged(fact)],
+        subject=subject,
+        urgency=Urgency.OVER if is_back and fact.log.writer else urgency_of(state, facts),
+        details=[] if "temporarily" in fact.fields.get("reason", "") else [misleading],
+        ties=host_ties([host_of(state, fact)]),
+    )
+
+
+def _summary(subject: Subject, error: str) -> str:
+    reason = next(
+        (why for text, why in _REASONS.items() if text in error), "munged does not answer"
+    )
+    return (
+        f"{who(subject)} cannot reach {subject.path or 'munged'}: {reason}. "
+        "No message to or from this host can be authenticated."
+    )
+
+
+CAUSE = Cause(
+    id="munge-down",
+    title="munged is absent or refusing",
+    explanation=(
+        "Every Slurm message carries a credential that the local munged makes or checks. Without "
+        "it the daemon keeps running, retries for seconds on each request, and rejects them all."
+    ),
+    lookalike="A daemon that starts a moment before munged and then reaches it.",
+    confirm=("munge -n | unmunge", "systemctl status munge"),
+    fix=(
+        "Start munged (`systemctl start munge`); Slurm's daemons need no restart.",
+        "If it runs, make its --socket agree with socket= in Slurm's AuthInfo.",
+    ),
+    detect=detect,
+    rank=12,
+)

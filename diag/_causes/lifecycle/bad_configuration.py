@@ -1,0 +1,78 @@
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, Urgency, subject_of
+from diag._causes.logged import grouped, latest, logged, urgency_of
+from diag._causes.wording import who
+from diag._model.snapshots import Setting
+from diag._state.state import State
+from diag._state.trackers.facts import Fact, Facts
+from diag._state.trackers.listings import Listings
+
+_OTHER_REASONS = (
+    "address-in-use connection-failed descriptors-exhausted disk-full munge-unreachable "
+    "name-unresolved permission-denied version-mismatch"
+)
+NEARBY = 12  # lines that belong to one attempt to start
+
+
+def detect(state: State) -> Iterator[Fault]:
+    explained = {fact.lines.last for fact in state[Facts].ever(*_OTHER_REASONS.split())}
+    rejected = (f for f in state[Facts].of("bad-configuration") if f.lines.last not in explained)
+    for daemon, facts in grouped(rejected, lambda fact: fact.daemon).items():
+        last = latest(facts)
+        attempt = [fact for fact in facts if _belong_together(fact, last)]
+        fact = max(attempt, key=lambda fact: len(fact.fields))
+        path, number = fact.fields.get("path"), fact.fields.get("line")
+        subject = subject_of(state, fact, path=path)
+        place = f"{path or 'its configuration'}{f', line {number}' if number else ''}"
+        started = fact.log.started
+        has_started_since = bool(started and started.line > last.lines.last.line)
+        yield Fault(
+            about=daemon or "",
+            summary=f"{who(subject)} stops at an error in {place}: {_complaint(fact)}",
+            confidence=CONFIRMED if fact.fields else LIKELY,
+            evidence=[
+                *map(logged, sorted(attempt, key=lambda each: each.lines.last.line)[-3:]),
+                *(Quote(row, "the setting") for row in _settings(state, fact)[:2]),
+            ],
+            subject=subject,
+            urgency=Urgency.OVER if has_started_since else urgency_of(state, facts),
+        )
+
+
+def _belong_together(fact: Fact, last: Fact) -> bool:
+    ours, theirs = fact.lines.last, last.lines.last
+    if fact.log.writer:  # a trace's lines are mostly other calls
+        return fact.log.writer is last.log.writer
+    return fact.log is last.log and abs(theirs.line - ours.line) <= NEARBY
+
+
+def _complaint(fact: Fact) -> str:
+    message = fact.lines.last.message
+    text = fact.fields.get("setting", message) if "line" in fact.fields else message
+    text = text.strip().removeprefix("fatal: ").removeprefix("error: ")
+    return text[:200].rstrip(".") + "."
+
+
+def _settings(state: State, fact: Fact) -> list[Setting]:
+    file, number = PurePosixPath(fact.fields.get("path", "")).name, fact.fields.get("line")
+    rows = state[Listings].rows(Setting)
+    if file and number:
+        return [r for r in rows if str(r.line) == number and r.source.name.endswith(file)]
+    if name := fact.fields.get("name"):
+        return [row for row in rows if row.name == "NodeName" and row.value.split()[:1] == [name]]
+    return [row for row in rows if row.name.lower() == fact.fields.get("setting", "").lower()]
+
+
+CAUSE = Cause(
+    id="bad-configuration",
+    title="A fatal configuration error",
+    explanation="The daemon reads a setting that it cannot accept, says so, and gives up.",
+    lookalike="Errors that it carries on after, such as missing state files at a first start.",
+    confirm=("journalctl -u {process} -n 30",),
+    fix=("Correct the setting that the message names, and start the daemon again.",),
+    detect=detect,
+    symptom_of={"name-not-resolved": Tie.PROCESS, "permission-denied": Tie.PATH},
+    rank=16,
+)

@@ -1,0 +1,104 @@
+from collections.abc import Iterator
+
+from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, subject_of
+from diag._causes.logged import grouped, latest, logged, urgency_of
+from diag._causes.wording import plural, who
+from diag._model.calls import EPOLLS, MULTIPLEXERS, Call
+from diag._model.snapshots import SocketRow
+from diag._state.state import State
+from diag._state.tasks import Process
+from diag._state.trackers.facts import Facts
+from diag._state.trackers.failures import Failures
+from diag._state.trackers.listings import Listings
+from diag._state.trackers.requests import Requests
+from diag._state.trackers.waits import Waits
+
+FEWEST_HELD = 5
+NOT_FD_LIMIT = "This is the daemon's own cap: a higher limit on open files does not help."
+
+
+def detect(state: State) -> Iterator[Fault]:
+    for daemon, facts in grouped(state[Facts].of("connection-cap"), lambda f: f.daemon).items():
+        fact = latest(facts)
+        subject, limit = subject_of(state, fact), fact.fields.get("limit")
+        yield Fault(
+            about=daemon or "",
+            summary=(
+                f"{who(subject)} stopped accepting connections at its own limit"
+                f"{f' of {limit}' if limit else ''}; new clients wait."
+            ),
+            confidence=CONFIRMED if sum(each.lines.count for each in facts) > 1 else LIKELY,
+            evidence=[logged(fact)],
+            subject=subject,
+            urgency=urgency_of(state, facts),
+            details=[NOT_FD_LIMIT],
+        )
+    if not any(state[Failures].of("EMFILE", "ENFILE")):
+        for trace in state.traces.values():
+            yield from _ignored_listeners(state, trace.root)
+
+
+def _ignored_listeners(state: State, process: Process) -> Iterator[Fault]:
+    """Clients queue at a listener, while the process idles among the connections that it has."""
+    listings = state[Listings].of(process)
+    arrivals = state[Requests].arrivals.get(process.trace)
+    if not listings or arrivals:
+        return
+    held = listings[-1].rows
+    sockets = state[Listings].rows(SocketRow)
+    listeners = {row.file.local.port: row for row in sockets if _listens(row) and row.file.local}
+    for row in held:
+        local = row.file.local
+        queue = listeners.get(local.port) if local and row.file.state == "LISTEN" else None
+        if not local or not local.port or not queue or not queue.unread:
+            continue
+        clients = sum(
+            bool(r.file.peer and r.file.local and r.file.local.port == local.port) for r in held
+        )
+        wait = _idle_wait(state, process, row.fd)
+        if wait and clients >= FEWEST_HELD:
+            subject = subject_of(state, process, fd=row.fd, endpoint=local)
+            yield Fault(
+                about=subject.process or "",
+                summary=(
+                    f"{who(subject)} holds {clients:,} connections on port {local.port} and "
+                    f"accepts no more, with {plural(queue.unread, 'client')} waiting."
+                ),
+                confidence=LIKELY,
+                evidence=[Quote(queue, "not yet accepted"), Quote(wait, "idle, and not for them")],
+                subject=subject,
+                details=[NOT_FD_LIMIT],
+            )
+
+
+def _listens(row: SocketRow) -> bool:
+    return row.file.state == "LISTEN"
+
+
+def _idle_wait(state: State, process: Process, listener: int) -> Call | None:
+    waits = state[Waits]
+    calls = [wait.calls.last for wait in waits.slow.values() if wait.task.process is process]
+    calls += (stuck.call for stuck in waits.blocked if stuck.task.process is process)
+    idle = [call for call in calls if call.name in MULTIPLEXERS]
+    if any(listener in call.awaited for call in idle):
+        return None
+    return next((c for c in idle if c.name in EPOLLS or len(c.awaited) >= FEWEST_HELD), None)
+
+
+CAUSE = Cause(
+    id="connection-cap",
+    title="The daemon stopped accepting at its own limit",
+    explanation=(
+        "Many servers stop accepting at a configured number of connections or threads. No call "
+        "fails: new clients queue in the kernel and time out, while idle ones keep the places."
+    ),
+    lookalike="fd-limit, where accept fails with EMFILE.",
+    confirm=("ss -ltn  # Recv-Q counts the clients that wait",),
+    fix=("Stop the clients that hold idle connections, or raise the daemon's connection limit.",),
+    detect=detect,
+    symptom_of=dict.fromkeys(
+        ("request-storm", "fd-leak", "deadlock", "dns-timeout", "slow-name-service", "munge-down"),
+        Tie.PROCESS,
+    ),
+    rank=34,
+)

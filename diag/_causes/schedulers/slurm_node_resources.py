@@ -1,0 +1,56 @@
+from collections.abc import Iterator
+
+from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, subject_of
+from diag._causes.logged import grouped, host_of, host_ties, latest, logged, standing_urgency_of
+from diag._daemons.nodes import fold
+from diag._state.state import State
+from diag._state.trackers.facts import Fact, Facts
+
+_SETTINGS = {"mem": "RealMemory", "disk": "TmpDisk", "cpu": "CPUs", "socket": "CPUs"}
+
+
+def detect(state: State) -> Iterator[Fault]:
+    hardware = state[Facts].of("hardware-differs")
+    fewer = [fact for fact in hardware if int(fact.fields["have"]) < int(fact.fields["want"])]
+    for setting, facts in grouped([*state[Facts].of("node-too-small"), *fewer], _setting).items():
+        fact = latest([each for each in facts if "have" in each.fields] or facts)
+        hosts = sorted(filter(None, {f.fields.get("host") or host_of(state, f) for f in facts}))
+        have, want = fact.fields.get("have"), fact.fields.get("want")
+        unit = " MB" if setting in ("RealMemory", "TmpDisk") else ""
+        figures = f"{have}{unit} where {want}{unit} is configured" if have else "too little"
+        yield Fault(
+            about=setting,
+            summary=(
+                f"{fold(hosts) or 'A node'} has less than slurm.conf gives it in {setting}: "
+                f"{figures}. slurmctld drains such a node."
+            ),
+            confidence=CONFIRMED if fact.kind == "node-too-small" else LIKELY,
+            evidence=[logged(fact)],
+            subject=subject_of(state, fact, host=hosts[0] if hosts else None),
+            urgency=standing_urgency_of(state, facts),
+            ties=host_ties(hosts),
+        )
+
+
+def _setting(fact: Fact) -> str:
+    resource = fact.fields.get("resource", "cpu").lower()
+    return next((name for part, name in _SETTINGS.items() if part in resource), f"Gres {resource}")
+
+
+CAUSE = Cause(
+    id="slurm-node-resources",
+    title="A node has less memory or fewer CPUs than configured",
+    explanation=(
+        "slurmd reports what it finds when it registers. If that is less than the node's line in "
+        "slurm.conf, the node is drained; 'Invalid argument' on registration is the consequence."
+    ),
+    lookalike="A node that has more than configured, or SlurmdParameters=config_overrides.",
+    confirm=("ssh {host} slurmd -C",),
+    fix=(
+        "If the node used to have more, look for failed hardware. Otherwise take the values of "
+        "`slurmd -C` into slurm.conf, with RealMemory a little lower, and restart the daemons.",
+        "Then run `scontrol update NodeName={host} State=RESUME`.",
+    ),
+    detect=detect,
+    rank=32,
+)

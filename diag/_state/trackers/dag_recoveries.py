@@ -1,0 +1,94 @@
+"""DAGMan's recoveries, from dagman.out."""
+
+import re
+from dataclasses import dataclass, field
+
+from diag._model.logs import LogLine
+from diag._model.source import Source
+from diag._state.state import State, Tracker
+from diag._state.tally import Bounded
+from diag._state.trackers.facts import Fact, Facts
+
+_KINDS = """started dag-recovery-began dag-recovery-ended dag-read-failed dag-log-unreadable
+    dag-table dag-ids-differ dag-node-lost dag-rescue-written dag-completed"""
+_FIGURES = re.compile(r"([0-9]{1,9})(?: +[0-9]+){5,}")  # Done is the first in every release
+TABLE_LINES = 3
+
+
+@dataclass(slots=True, eq=False)
+class Done:
+    line: LogLine
+    nodes: int
+    total: str
+
+
+@dataclass(slots=True, eq=False)
+class Run:
+    """One DAGMan process."""
+
+    before: Done | None = None  # the previous one's last count
+    after: Done | None = None  # the first count after its recovery
+    latest: Done | None = None
+    said: dict[str, tuple[Fact, LogLine]] = field(default_factory=dict)  # the first of each kind
+
+    @property
+    def lost(self) -> int:
+        return max(0, self.before.nodes - self.after.nodes) if self.before and self.after else 0
+
+    @property
+    def misread(self) -> LogLine | None:
+        """A read error during recovery. An excerpt may lack the line where that began."""
+        error = self.said.get("dag-read-failed") or self.said.get("dag-log-unreadable")
+        ended = self.said.get("dag-recovery-ended")
+        if error and ended:
+            return error[1] if error[1].line < ended[1].line else None
+        is_recovery = "dag-recovery-began" in self.said or "dag-ids-differ" in self.said
+        return error[1] if error and is_recovery else None
+
+
+@dataclass(slots=True, eq=False)
+class Dag:
+    run: Run = field(default_factory=Run)
+    first_truncated: Run | None = None  # later ones only repeat it
+    completed: bool = False
+
+    @property
+    def truncated(self) -> Run | None:
+        return self.first_truncated or (self.run if self.run.misread or self.run.lost else None)
+
+
+class DagRecoveries(Tracker):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self.dags: Bounded[Source, Dag] = Bounded(200)
+        self._table: Fact | None = None
+        state[Facts].on(_KINDS.split(), self._said)
+        state.on_record(LogLine, self._line)
+
+    def _said(self, fact: Fact) -> None:
+        line, kind = fact.lines.last, fact.kind
+        if kind == "started" and fact.speaker != "condor_dagman":
+            return
+        dag = self.dags.get(line.source)
+        if dag is None:
+            dag = self.dags[line.source] = Dag()
+        if kind in ("started", "dag-recovery-began"):
+            dag.first_truncated = None if dag.completed else dag.truncated
+            dag.run, dag.completed = Run(before=dag.run.latest or dag.run.before), False
+        dag.completed = dag.completed or kind == "dag-completed"
+        dag.run.said.setdefault(kind, (fact, line))
+        if kind == "dag-table":
+            self._table = fact
+
+    def _line(self, line: LogLine) -> None:
+        table = self._table
+        if table is None or not (figures := _FIGURES.fullmatch(line.message)):
+            return
+        heading, dag = table.lines.last, self.dags.get(line.source)
+        # Pastes may have a blank line after every line.
+        if dag and heading.source is line.source and line.line - heading.line <= 2 * TABLE_LINES:
+            run = dag.run
+            run.latest = Done(line, int(figures[1]), table.fields["count"])
+            if run.after is None and "dag-recovery-ended" in run.said:
+                run.after = run.latest
+        self._table = None

@@ -1,0 +1,197 @@
+"""How processes ended: seen by a tracer, by their parent, or in a log."""
+
+import re
+import signal
+from collections import deque
+from dataclasses import dataclass, field
+
+from diag._daemons import is_daemon, profile_named
+from diag._model.calls import FORKS, Call
+from diag._model.events import Exit, Signal
+from diag._model.source import Quotable
+from diag._state.state import State, Tracker
+from diag._state.tally import Bounded
+from diag._state.tasks import Process, Task, Trace
+from diag._state.trackers.facts import Fact, Facts
+from diag._state.trackers.lineage import Lineage
+
+FAULTS = frozenset({"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGSYS", "SIGTRAP"})
+REQUESTS_TO_STOP = frozenset({"SIGTERM", "SIGINT"})
+KEPT = 12  # the latest deaths of one kind
+
+_WAITED = re.compile(r"WEXITSTATUS\(s\) == (\d{1,3})|WTERMSIG\(s\) == (SIG\w+)")
+
+
+@dataclass(slots=True, eq=False)
+class Life:
+    """What is known of a process, by pid."""
+
+    pid: int | None
+    process: Process | None = None
+    parent: Process | None = None
+    born: Call | None = None
+    serves: bool = False  # it listened, or tried to
+    signals: dict[str, Signal] = field(default_factory=dict)  # each one's origin
+    killed: Call | None = None  # by a traced process
+    has_ended: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Death:
+    record: Quotable
+    life: Life
+    status: int | None = None
+    signal: str | None = None
+    name: str | None = None  # from a log; a traced process's is looked up at the end
+    fact: Fact | None = None
+    last_call: Call | None = None
+
+    @property
+    def how(self) -> str:
+        if self.signal:
+            return f"of {self.signal}"
+        return f"with status {self.status}" if self.status else "of a fatal error"
+
+
+@dataclass(slots=True, eq=False)
+class Series:
+    """The bad ends of one program, under one parent or in one log."""
+
+    deaths: deque[Death] = field(default_factory=lambda: deque(maxlen=KEPT))
+    count: int = 0
+
+
+class Deaths(Tracker):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        state[Lineage]
+        self.series: Bounded[object, Series] = Bounded(500)
+        self._lives: Bounded[tuple[Trace, int | None], Life] = Bounded(5000)
+        self._told_to_stop: Bounded[object, None] = Bounded()
+        state.on_success(FORKS, self._forked)
+        state.on_success(("kill",), self._signalled)
+        state.on_success(("listen",), self._served)
+        state.on_failure(("EADDRINUSE",), self._served)
+        state.on_success(("wait4", "waitpid"), self._waited)
+        state.on_record(Signal, self._delivered)
+        state.on_record(Exit, self._exited)
+        state[Facts].on(("child-died", "crashed", "signal-caught", "fatal"), self._logged)
+        state[Facts].on(("child-stopping",), self._stopping)
+
+    def _life(self, trace: Trace, pid: int | None) -> Life:
+        life = self._lives.get((trace, pid))
+        if life is None:
+            life = self._lives[trace, pid] = Life(pid)
+        return life
+
+    def _forked(self, call: Call, task: Task) -> None:
+        if call.result and "CLONE_THREAD" not in call.args:
+            trace = task.process.trace
+            known, child = self._lives.get((trace, call.result)), trace.tasks.get(call.result)
+            # A quick child can end before its fork returns; an older one only had the same pid.
+            if known is None or (known.has_ended and child):
+                known = self._lives[trace, call.result] = Life(call.result)
+            known.born, known.parent = call, task.process
+            known.process = known.process or (child.process if child else None)
+
+    def _signalled(self, call: Call, task: Task) -> None:
+        target = call.number(0)
+        if target and call.argument(1) not in ("0", "SIG_0") and target != task.process.pid:
+            self._life(task.process.trace, abs(target)).killed = call
+
+    def _served(self, call: Call, task: Task) -> None:
+        self._life(task.process.trace, task.process.pid).serves = True
+
+    def _waited(self, call: Call, task: Task) -> None:
+        if call.result and (found := _WAITED.search(call.args)):
+            life = self._life(task.process.trace, call.result)
+            life.parent = life.parent or task.process
+            self._ended(Death(call, life, int(found[1]) if found[1] else None, found[2]))
+
+    def _delivered(self, record: Signal) -> None:
+        trace, info = self.state.trace_of(record.source), record.info
+        process = trace.task(record.tid).process
+        if record.name != "SIGCHLD":
+            signals = self._life(trace, process.pid).signals
+            # A crash handler raises the signal again, which would hide where it came from.
+            if record.name not in signals or info.get("si_pid") != str(process.pid):
+                signals[record.name] = record
+            return
+        pid, status, code = info.get("si_pid", ""), info.get("si_status", ""), info.get("si_code")
+        if _is_number(pid) and code in ("CLD_EXITED", "CLD_KILLED", "CLD_DUMPED"):
+            life = self._life(trace, int(pid))
+            life.parent = life.parent or process
+            if code != "CLD_EXITED":
+                self._ended(Death(record, life, signal=signal_name(status)))
+            elif _is_number(status):
+                self._ended(Death(record, life, int(status)))
+
+    def _exited(self, record: Exit) -> None:
+        if record.status is None and record.signal is None:
+            return
+        trace = self.state.trace_of(record.source)
+        task = trace.task(record.tid)
+        process = task.process
+        if record.tid in (0, process.pid) or record.signal in FAULTS:
+            life = self._life(trace, process.pid)
+            life.process, life.parent, life.born = process, process.parent, process.born
+            self._ended(Death(record, life, record.status, record.signal, last_call=task.last))
+
+    def _ended(self, death: Death) -> None:
+        life = death.life
+        if life.has_ended:
+            return
+        life.has_ended = True
+        executed = life.process.executed if life.process else None
+        command = executed.args.partition("], ")[0] if executed else None
+        key = (life.parent or life.process, command)
+        if death.status != 0:
+            self._add((*key, death.how), death)
+        elif command:  # it can succeed, so its failures are answers
+            self.series.pop((*key, "with status 1"), None)
+
+    def _stopping(self, fact: Fact) -> None:
+        self._told_to_stop[fact.log, fact.fields.get("pid") or fact.fields.get("name")] = None
+
+    def _logged(self, fact: Fact) -> None:
+        fields, line = fact.fields, fact.lines.last
+        if fact.log.writer or fields.get("status") == "0":
+            return
+        if self._told_to_stop.pop((fact.log, fields.get("pid") or fields.get("name")), 1) is None:
+            return
+        is_own = fact.kind in ("fatal", "signal-caught")
+        name = fact.daemon if is_own else fields.get("name") or f"condor_{fields.get('daemon')}"
+        if fact.kind != "child-died" and not is_daemon(name):
+            return  # users' programs crash all day
+        profile, pid = profile_named(name), fields.get("pid") or line.pid or fact.log.pid
+        number = fields.get("signal")
+        if fact.kind == "crashed":
+            number = "SIGILL" if "opcode" in fields.get("reason", "") else "SIGSEGV"
+        elif "reason" in fields:  # the master ended it for hanging
+            number = "SIGKILL"
+        death = Death(
+            record=line,
+            life=Life(int(pid) if pid and (is_own or "pid" in fields) else None),
+            status=int(fields["status"]) if "status" in fields else None,
+            signal=signal_name(number) if number else None,
+            name=profile.name if profile else (name or "").lower(),
+            fact=fact,
+        )
+        self._add((fact.log, fact.kind, death.name), death)
+
+    def _add(self, key: object, death: Death) -> None:
+        series = self.series.get(key)
+        if series is None:
+            series = self.series[key] = Series()
+        series.deaths.append(death)
+        series.count += 1
+
+
+def _is_number(text: str) -> bool:
+    return text.isdecimal() and len(text) < 10
+
+
+def signal_name(text: str) -> str:
+    if not _is_number(text):
+        return text
+    return next((each.name for each in signal.Signals if each == int(text)), f"signal {text}")

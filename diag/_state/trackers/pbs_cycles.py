@@ -1,0 +1,104 @@
+"""When pbs_server had work for its scheduler, and when the scheduler next ran."""
+
+from dataclasses import dataclass, field
+
+from diag._model.logs import LogLine
+from diag._state.state import State, Tracker
+from diag._state.tally import Bounded
+from diag._state.trackers.facts import Fact, Facts
+from diag._state.trackers.logs_read import Log
+
+PAUSE = 30  # seconds; a trigger normally follows within one
+SAME_CYCLE = 10
+_KINDS = """started job-queued job-held job-ran job-left-queue job-ended cycle-triggered
+    scheduler-acted scheduling-set reply-failed"""
+
+
+@dataclass(slots=True, eq=False)
+class Pause:
+    """A job waited, and no cycle came."""
+
+    began: LogLine  # the submission that had no trigger, or the reply that ended a cycle
+    is_abandoned_cycle: bool
+    previous_trigger: LogLine
+    ended: LogLine | None = None  # the next trigger
+    ran: LogLine | None = None  # a job that started then, on a node that had been free all along
+
+
+@dataclass(slots=True, eq=False)
+class Server:
+    queued: Bounded[str, None] = field(default_factory=lambda: Bounded(100_000))
+    running: Bounded[str, None] = field(default_factory=lambda: Bounded(100_000))
+    held: str | None = None
+    is_seen_from_start: bool = False
+    is_scheduling: bool = True
+    trigger: LogLine | None = None
+    pause: Pause | None = None  # under way, or just ended
+    proven: Pause | None = None  # the latest after which a job ran
+
+
+class PbsCycles(Tracker):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self.servers: Bounded[Log, Server] = Bounded(100)
+        state[Facts].on(_KINDS.split(), self._said)
+
+    def _said(self, fact: Fact) -> None:
+        if fact.speaker != "pbs_server" and fact.kind != "reply-failed":
+            return
+        server, line = self.servers.get(fact.log), fact.lines.last
+        if server is None or fact.kind == "started":
+            server = self.servers[fact.log] = Server(is_seen_from_start=fact.kind == "started")
+        if fact.kind == "scheduling-set":
+            server.is_scheduling = fact.fields["value"].lower() in ("true", "t", "1", "y")
+            server.pause = server.pause if server.is_scheduling else None
+        elif fact.kind == "cycle-triggered":
+            _triggered(server, line)
+        elif fact.kind == "scheduler-acted":
+            if server.pause and not server.pause.ended:
+                server.pause = None  # a cycle is still at work
+        elif fact.kind == "reply-failed":
+            _may_pause(server, line, is_abandoned_cycle=True)
+        elif "id" in fact.fields:
+            _job_changed(server, fact.kind, fact.fields["id"], line)
+
+
+def _seconds(earlier: LogLine, later: LogLine) -> float:
+    return (later.time or 0) - (earlier.time or later.time or 0)
+
+
+def _may_pause(server: Server, line: LogLine, *, is_abandoned_cycle: bool) -> None:
+    # A log with no trigger in it has that class of event turned off.
+    if not server.trigger or not server.is_scheduling or not server.queued:
+        return
+    if server.pause is None or server.pause.ended:
+        server.pause = Pause(line, is_abandoned_cycle, server.trigger)
+
+
+def _triggered(server: Server, line: LogLine) -> None:
+    server.trigger, pause = line, server.pause
+    if pause and not pause.ended:
+        pause.ended = line
+        server.pause = pause if _seconds(pause.began, line) >= PAUSE else None
+
+
+def _job_changed(server: Server, kind: str, job: str, line: LogLine) -> None:
+    pause = server.pause
+    if kind == "job-held":
+        server.held = job
+    elif kind == "job-queued" and job != server.held:
+        server.queued[job] = None
+        _may_pause(server, line, is_abandoned_cycle=False)
+    elif kind == "job-ran":
+        ended = pause.ended if pause and job in server.queued else None
+        if pause and ended and _seconds(ended, line) <= SAME_CYCLE:
+            pause.ran, server.proven = line, pause
+        server.running[job], server.pause = None, None
+        server.queued.pop(job, None)
+    elif kind == "job-ended":
+        server.running.pop(job, None)
+        server.pause = None  # the waiting job may have needed that node
+    elif kind == "job-left-queue":
+        server.queued.pop(job, None)
+        server.running.pop(job, None)
+        server.pause = pause if server.queued else None
