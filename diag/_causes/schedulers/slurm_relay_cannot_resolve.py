@@ -21,7 +21,10 @@ def detect(state: State) -> Iterator[Fault]:
     reports = _reported_by_relays(state)
     routes = [route for fact in reports for route in state[Relays].routes.get(fact, ())]
     admissions = list(state[Facts].of("forwarder-found-no-address"))
-    for host, facts in grouped(admissions, lambda fact: host_of(state, fact)).items():
+    hosts = {fact.host for fact in admissions} - {None}
+    only_host = hosts.pop() if len(hosts) == 1 else None  # a trace does not say where it is from
+    for host, facts in grouped(admissions, lambda f: host_of(state, f) or only_host).items():
+        facts.sort(key=lambda fact: fact.log.writer is not None)
         own = [fact for fact in reports if fact.fields["host"] in _targets(facts)]
         yield _admitted(state, short_name(host) if host else None, facts, own, routes)
     if rest := [fact for fact in reports if fact.fields["host"] not in _targets(admissions)]:
@@ -58,7 +61,7 @@ def _admitted(
     targets, route = _targets(facts), _usual(routes)
     relay = host or (route.relay if route else None)
     lookups = state[Facts].of("name-unresolved", "dns-silent")
-    failed = [fact for fact in lookups if fact.log is facts[0].log]
+    failed = [fact for fact in lookups if any(fact.log is each.log for each in facts)]
     evidence = [*(logged(fact, "its lookup failed") for fact in failed[-1:]), logged(facts[0])]
     evidence += (logged(fact, "the controller blames the target") for fact in reports[:1])
     if failed:

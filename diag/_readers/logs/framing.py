@@ -31,6 +31,8 @@ _PBS = re.compile(
     r"([^;]{0,300});"
 )
 _PBS_ACCOUNTING = re.compile(rf"(\d\d/\d\d/\d{{4}} {CLOCK});[A-Z];")
+_PBS_BEGINNING = re.compile(rf"\d\d/\d\d/\d{{4}} {CLOCK};\w+; *(\w+)")
+_PBS_DAEMONS = ("pbs_server", "pbs_sched", "pbs_mom")
 _PBS_SPEAKER = re.compile(r"(.*?)(?:\.\d+|@(.*))?")
 _HTCONDOR = re.compile(
     rf"({SLASHED}|{EPOCH}(?! +(?:[a-z_0-9]+\(|<\.\.\.|\+\+\+|---))|\({EPOCH}\))(?: |$)"
@@ -89,6 +91,13 @@ def pbs(text: str) -> Framed | None:
     daemon = f"pbs_{daemon}" if daemon in ("server", "comm") else daemon
     message = f"{found[3].strip()};{text[found.end() :]}"
     return Framed("pbs", moment(found[1]), message, daemon, None, speaker[2])
+
+
+def pbs_cut_short(text: str) -> Framed | None:
+    """strace's 32 characters end within the daemon's name, which is still worth having."""
+    found = _PBS_BEGINNING.fullmatch(text)
+    names = [name for name in _PBS_DAEMONS if found and name.startswith(found[1].lower())]
+    return Framed("pbs", None, "", names[0]) if len(names) == 1 else None
 
 
 def htcondor(text: str) -> Framed | None:

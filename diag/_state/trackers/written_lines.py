@@ -1,8 +1,10 @@
 """Reads the log lines that a traced process writes, as if from its log."""
 
+from collections.abc import Iterator
+
 from diag._model.calls import WRITES, Call
 from diag._model.logs import LogLine
-from diag._readers.logs.framing import Framed, unframe
+from diag._readers.logs.framing import Framed, pbs_cut_short, unframe
 from diag._state.state import State, Tracker
 from diag._state.table import LOG, Descriptor
 from diag._state.tally import Bounded
@@ -14,7 +16,7 @@ MOST_LINES = 20  # of one write
 LONGEST_LINE = 2000
 # A process that floods its log repeats itself, and decoding every write would be slow.
 READ_IN_FULL = 2000
-THEN_ONE_IN = 16
+THEN_ONE_IN = 17  # prime, so that it falls on each line of a repeating few
 
 
 class WrittenLines(Tracker):
@@ -38,21 +40,27 @@ class WrittenLines(Tracker):
         self._writes += 1
         if self._writes > READ_IN_FULL and self._writes % THEN_ONE_IN and not _is_grave(call):
             return
+        process = task.process
+        for framed in self._messages(call, task):
+            place = (call.source, call.line, call.time, call.text)
+            line = LogLine(*place, framed.format, framed.message, framed.daemon, process.pid)
+            self._facts.read(line, process)
+
+    def _messages(self, call: Call, task: Task) -> Iterator[Framed]:
         data = call.data
         text = self._unended.pop(task, "") + data.decode("utf-8", "replace")
         *lines, rest = text.split("\n", MOST_LINES)
-        if len(data) < (call.result or 0):
+        if len(data) >= (call.result or 0):
+            if rest and call.fd == STANDARD_ERROR and len(rest) < LONGEST_LINE:
+                self._unended[task] = rest
+            else:
+                lines.append(rest)
+        elif beginning := pbs_cut_short(rest):
+            yield beginning
+        else:
             lines.append(rest.rpartition(" ")[0])  # the tracer cut it, perhaps within a name
-        elif call.fd != STANDARD_ERROR or len(rest) > LONGEST_LINE:
-            lines.append(rest)
-        elif rest:
-            self._unended[task] = rest
         for line in filter(None, lines):
-            framed = unframe(line[:LONGEST_LINE]) or Framed("stderr", None, line[:LONGEST_LINE])
-            pid = task.process.pid
-            place = (call.source, call.line, call.time, call.text)
-            record = LogLine(*place, framed.format, framed.message, framed.daemon, pid)
-            self._facts.read(record, task.process)
+            yield unframe(line[:LONGEST_LINE]) or Framed("stderr", None, line[:LONGEST_LINE])
 
 
 def _is_grave(call: Call) -> bool:
