@@ -54,7 +54,7 @@ class LogReader:
             return [self._line(number, text, event) for event in events]
         if framed := framing.unframe(text.lstrip()) or self._unstamped(number, text):
             return [self._line(number, text, framed)]
-        if self._last and self._last_number == number - 1 and _UNSTAMPED.match(text):
+        if self._last and number - self._last_number <= 2 and _UNSTAMPED.match(text):
             self._last_number = number
             return ()
         return None

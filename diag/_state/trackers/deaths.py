@@ -19,6 +19,7 @@ FAULTS = frozenset({"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGSYS"
 REQUESTS_TO_STOP = frozenset({"SIGTERM", "SIGINT"})
 KEPT = 12  # the latest deaths of one kind
 
+_KILLS = ("kill", "tkill", "tgkill")
 _WAITED = re.compile(r"WEXITSTATUS\(s\) == (\d{1,3})|WTERMSIG\(s\) == (SIG\w+)")
 
 
@@ -110,12 +111,10 @@ class Deaths(Tracker):
 
     def _delivered(self, record: Signal) -> None:
         trace, info = self.state.trace_of(record.source), record.info
-        process = trace.task(record.tid).process
+        task = trace.task(record.tid)
+        process = task.process
         if record.name != "SIGCHLD":
-            signals = self._life(trace, process.pid).signals
-            # A crash handler raises the signal again, which would hide where it came from.
-            if record.name not in signals or info.get("si_pid") != str(process.pid):
-                signals[record.name] = record
+            self._note_origin(record, task)
             return
         pid, status, code = info.get("si_pid", ""), info.get("si_status", ""), info.get("si_code")
         if _is_number(pid) and code in ("CLD_EXITED", "CLD_KILLED", "CLD_DUMPED"):
@@ -125,6 +124,15 @@ class Deaths(Tracker):
                 self._ended(Death(record, life, signal=signal_name(status)))
             elif _is_number(status):
                 self._ended(Death(record, life, int(status)))
+
+    def _note_origin(self, record: Signal, task: Task) -> None:
+        life, sender = self._life(task.process.trace, task.process.pid), record.info.get("si_pid")
+        raised = task.last if task.last and task.last.name in _KILLS else None
+        if life.pid is None and raised and str(raised.fd) == sender:
+            life.pid = raised.fd  # the first argument
+        # A crash handler raises the signal again, which would hide where it came from.
+        if record.name not in life.signals or sender != str(life.pid):
+            life.signals[record.name] = record
 
     def _exited(self, record: Exit) -> None:
         if record.status is None and record.signal is None:
