@@ -21,7 +21,8 @@ _CLUES = [
         rf"(?<![\w.-])(?P<user>[A-Za-z][\w.-]{{0,40}})@{_NOT_A_LIBRARY}(?P<host>{NAME})",
         rf"(?i:host|hostname|machine|node_?(?:name|list|addr)|nodes?|alias|pbs_server)"
         rf""" ?= ?["']?(?P<host>{_LIST})""",
-        rf"\b(?:from|to|for|on|of|with|unknown) (?:host|node|server) (?P<maybe>{NAME})",
+        rf"\b(?:from|to|for|on|of|with|unknown) (?:host|node|server) (?P<maybe>{NAME})"
+        r"(?![\w.-])(?:(?<![ a-z][a-z]{2})|(?! [a-z]+s\b))",
         rf"""(?i:\b(?:host|hostname|node|resolve)(?: name)?:? ["'](?P<host>{NAME})["'])""",
         rf"(?i:\b(?:hosts?|hostname|nodes?|server|relay|ssh):? ){_NUMBERED}(?P<host>{_LIST})",
         r"\b(?:to|from|on|for|at) (?P<host>[a-z][a-z-]{0,40}\d\d(?:-\d+)?)(?![\w.(]\w)",

@@ -41,7 +41,9 @@ class Names:
                 if re.search("[a-z]", domain) and not domain.endswith(".arpa"):
                     self.learn_host(domain)
                 continue
-            if host not in UNIVERSAL or domain:
+            if domain in CERTAIN_ENDINGS:
+                domain = f"{host}.{domain}"
+            elif host not in UNIVERSAL or domain:
                 _enrol(self._hosts, "host", _NUMBER.sub("#", host), host)
             self.learn_domain(domain)
 

@@ -11,6 +11,7 @@ UNIVERSAL = _words("""
     ip6-loopback ip6-localnet ip6-mcastprefix ip6-allnodes ip6-allrouters in-addr ip6 arpa
     root nobody nogroup daemon bin sys adm sync mail slurm munge condor condor_pool pbs torque
     mysql postgres sshd nscd nslcd sssd syslog www-data unauthenticated unmapped family
+    pbs_mom pbs_server pbs_sched scheduler
     all default null none unknown""")
 
 # Ends of domain names. Those that also end the names of files (sh, so, py, pl) are left out.

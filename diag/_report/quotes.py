@@ -16,36 +16,31 @@ def quoted(evidence: Sequence[Evidence], places: Sequence[str], pen: Pen) -> Ite
     column = max((len(place) + 2 for place in places if 0 < len(place) <= WIDEST_PLACE), default=0)
     indent = 2 + (column or 2)
     room = WIDTH - indent
-    beside = _remark_column(evidence, room)
-    for each, place in zip(evidence, places, strict=True):
+    texts = [_folded(_fitted(each, room), room) for each in evidence]
+    remarks = [f"# {each.remark}" if each.remark else "" for each in evidence]
+    spans = [(len(t[-1]) + 2, room - len(r)) for t, r in zip(texts, remarks, strict=True) if r]
+    # The column at which most remarks fit beside their lines; the others go underneath.
+    starts = sorted(start for start, _ in spans)
+    aligned = max(starts, key=lambda at: sum(a <= at <= b for a, b in spans), default=0)
+    for each, place, lines, remark in zip(evidence, places, texts, remarks, strict=True):
         label = f"  {pen(place.ljust(column), 'faint')}" if place else ""
         if len(place) > WIDEST_PLACE:
             yield from (f"  {pen(line, 'faint')}" for line in wrapped(place, WIDTH - 2))
             label = ""
-        yield from hanging(label, indent, _lines(each, room, beside, pen))
+        if remark and len(lines[-1]) + 2 <= aligned <= room - len(remark):
+            lines[-1] = lines[-1].ljust(aligned) + pen(remark, "cyan")
+        else:
+            lines += (pen(f"# {line}", "cyan") for line in wrapped(each.remark, room - 2))
+        callers = " < ".join(wording.callers(each.stack)[:MOST_FRAMES])
+        lines += (pen(line, "bold") for line in hanging("  by ", 5, wrapped(callers, room - 5)))
+        yield from hanging(label, indent, lines)
 
 
-def _remark_column(evidence: Sequence[Evidence], room: int) -> int | None:
-    """Where remarks begin, if there is room for every one beside its line."""
-    remarked = [each for each in evidence if each.remark]
-    left = room - 3 - max((len(each.remark) for each in remarked), default=0)
-    widest = max((len(shorten(each.text, left)) for each in remarked), default=0)
-    loses = any(
-        shorten(e.text, left).count("=") < shorten(e.text, room).count("=") for e in remarked
-    )
-    return widest + 3 if widest <= left and not loses else None
-
-
-def _lines(evidence: Evidence, room: int, beside: int | None, pen: Pen) -> Iterator[str]:
-    if beside and evidence.remark:
-        yield shorten(evidence.text, beside - 3).ljust(beside) + pen(evidence.remark, "cyan")
-    else:
-        yield from _folded(shorten(evidence.text, room), room)
-        for line in hanging("^ ", 2, wrapped(evidence.remark, room - 2)):
-            yield pen(line, "cyan")
-    if callers := wording.callers(evidence.stack)[:MOST_FRAMES]:
-        for line in hanging("  by ", 5, wrapped(" < ".join(callers), room - 5)):
-            yield pen(line, "bold")
+def _fitted(evidence: Evidence, room: int) -> str:
+    """Short enough for the remark to stand beside it, if that costs nothing telling."""
+    beside = room - len(evidence.remark) - 4
+    text = shorten(evidence.text, beside, gently=True)
+    return text if evidence.remark and len(text) <= beside else shorten(evidence.text, room)
 
 
 def _folded(text: str, room: int) -> list[str]:
@@ -56,4 +51,4 @@ def _folded(text: str, room: int) -> list[str]:
     while len(lines) > MOST_LINES:
         keep -= 5
         lines = wrapped(f"{text[:keep]} ... {text[-keep:]}", room)
-    return lines
+    return lines or [""]

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from diag._causes.wording import duration
 from diag._model import notation
-from diag._model.calls import MULTIPLEXERS
+from diag._model.calls import ACCEPTS, MULTIPLEXERS, READS, WRITES
 from diag._model.payloads import decoded, spelled
 from diag._model.secrets import HIDDEN
+from diag._state.state import SLOW
 
-_CALL = re.compile(r"(\w+)\((.*)(\) += .*| <unfinished>)|(\w+)\((.*\.\.\.)()")
+_CALL = re.compile(r"(\w+)\((.*)(\) += .*| <unfinished.*)|(\w+)\((.*\.\.\.)()")
 _SOCKET_ADDRESS = re.compile(r"\{sa_family=[^{}]*\}")
 _IN_HEX = re.compile(r"(?:\\x[0-9a-f]{2}){2,}")
 _NOISE = re.compile(
@@ -19,22 +21,25 @@ _SOCKET = re.compile(r"<(?:TCP|UDP)(?:v6)?:\[(?:\S+?->)?(\S+?:\d+)\]>")
 _INODE = re.compile(r"<([\w-]+):\[\d+(?:->\d+)?(?:,(@?\"[^\"]*\"))?\]>")
 _DECORATION = re.compile(rf"(?<=\d){notation.DECORATION}")
 _FOLDERS = re.compile(r"(?<=[<\"])/(?:[^/<>\"]+/){2,}(?=[^/<>\"]+/[^/<>\"]+[>\"])")
-_LONG_STRING = re.compile(r'"((?:\\.|[^"\\]){24})(?:\\.|[^"\\]){4,}"(?:\.\.\.)?')
+_LONG_STRING = re.compile(r'"((?:\\.|[^"\\]){19})(?:\\.|[^"\\]){4,}"(?:\.\.\.)?')
+_DURATION = re.compile(r" <(\d{1,9}\.\d+)>$")
+_SIZED = READS | WRITES | ACCEPTS | {"connect", "bind", "getsockname", "getpeername"}
+_SIZE = re.compile(r"^(?:\d+|NULL|\[[\d =>]+\])$")
 _DATED = re.compile(
     r"\[?(?:\d{4}-\d\d-\d\d[T ]|\d\d?/\d\d?(?:/\d{2,4})? |[A-Z][a-z]{2} [ \d]?\d )"
     r"(\d\d:\d\d:\d\d)[\d.,:+Z-]*\]?(?:;[0-9a-f]{4};)? *"
 )
 
 
-def shorten(text: str, width: int) -> str:
-    """The fullest form that fits, or else the shortest that still tells what happened."""
-    for form in _forms(text):
+def shorten(text: str, width: int, *, gently: bool = False) -> str:
+    """The fullest form that fits, or else the shortest. `gently` keeps flags and descriptors."""
+    for form in _forms(text, levels=2 if gently else 4):
         if len(form) <= width:
             break
     return form
 
 
-def _forms(text: str) -> Iterator[str]:
+def _forms(text: str, levels: int) -> Iterator[str]:
     call = _CALL.fullmatch(text)
     if not call:
         text = re.sub(r"\s{2,}", " ", text)
@@ -43,7 +48,9 @@ def _forms(text: str) -> Iterator[str]:
         return
     name, inside, result = call.group(1, 2, 3) if call[1] else call.group(4, 5, 6)
     arguments = [_tidy(argument) for argument in notation.split_arguments(_readable(inside))]
-    result = _readable(result)
+    if name in _SIZED:
+        arguments[1:] = [_SIZE.sub("...", argument) for argument in arguments[1:]]
+    result = _readable(_DURATION.sub(_telling_duration, result))
 
     def form() -> str:
         return re.sub(r"\.\.\.(?:, \.\.\.)+", "...", f"{name}({', '.join(arguments)}{result}")
@@ -51,14 +58,18 @@ def _forms(text: str) -> Iterator[str]:
     yield form()
     result = _DECORATION.sub("", result)
     worth = [_worth(name, index, argument) for index, argument in enumerate(arguments)]
-    for least in (1, 2, 3):
+    for level in range(1, levels + 1):
         for index in reversed(range(len(arguments))):
-            if worth[index] == least:
+            if worth[index] == level:
                 arguments[index] = "..."
                 yield form()
         for index, argument in enumerate(arguments):
-            arguments[index] = _tighter(argument, least)
+            arguments[index] = _tighter(argument, level)
             yield form()
+
+
+def _telling_duration(found: re.Match[str]) -> str:
+    return f" <{duration(float(found[1]))}>" if float(found[1]) >= SLOW else ""
 
 
 def _readable(text: str) -> str:
@@ -78,19 +89,22 @@ def _tidy(argument: str) -> str:
 
 
 def _worth(name: str, index: int, argument: str) -> int:
-    """1 goes first; 4 always stays."""
+    """The level at which an argument goes, or 0 if it stays."""
     if name in MULTIPLEXERS:
-        return 4 if index == 0 and "select" not in name else 1 if argument in ("NULL", "[]") else 3
+        is_empty = argument in ("NULL", "[]") or (index == 0 and "select" in name)
+        return 1 if is_empty else 0 if index == 0 or "[" in argument else 3
     is_address = re.fullmatch(r"[/@].*|\S+:\d+", argument)
-    if index == 0 or is_address or argument.startswith(('"', '[{"')):
-        return 4
-    return 3 if re.match(r"\[?(?!NULL|MSG_|SOL_)[A-Z]{2}|\{l_type", argument) else 1
+    is_error = re.fullmatch(r"\[E[A-Z]+\]", argument)
+    if index == 0 or is_address or is_error or argument.startswith(('"', '[{"')):
+        return 0
+    return 3 if re.match(r"\[?(?!NULL|MSG_|SOL_|IPPROTO)[A-Z]{2}|\{l_type", argument) else 1
 
 
 def _tighter(argument: str, level: int) -> str:
-    if level == 2:
-        return _FOLDERS.sub(".../", argument) if argument[:1].isdigit() else argument
+    if level == 1 and not argument.startswith(('"/', '".')):
+        return _LONG_STRING.sub(r'"\1"...', argument)
+    if level == 2 and argument[:1].isdigit():
+        return _FOLDERS.sub(".../", argument)
     if level == 3 and argument.startswith("[{") and argument.count("}, {") > 1:
         return f"{argument.partition('}, {')[0]}}}, ...]"
-    is_data = level == 1 and not argument.startswith(('"/', '".'))
-    return _LONG_STRING.sub(r'"\1"...', argument) if is_data else argument
+    return _DECORATION.sub("", argument) if level == 4 else argument

@@ -24,7 +24,8 @@ def render(diagnosis: Diagnosis, *, colour: bool = False) -> str:
         *([] if diagnosis.findings else _activity(diagnosis, pen)),
         _notes(diagnosis.notes, pen),
         *(_table(table, pen) for table in wording.call_tables(diagnosis)),
-        _coverage(diagnosis, pen),
+        wrapped(wording.sampling(diagnosis), WIDTH),
+        _inputs(diagnosis, pen),
     ]
     return "\n".join(spaced(blocks)) + "\n"
 
@@ -97,12 +98,12 @@ def _table(table: wording.Table, pen: Pen) -> list[str]:
     return [pen(header, "bold"), *rows]
 
 
-def _coverage(diagnosis: Diagnosis, pen: Pen) -> Iterator[str]:
-    lines = wrapped(wording.sampling(diagnosis), WIDTH)
-    inputs = list(wording.inputs(diagnosis))
-    column = max((len(name) + 2 for name, _ in inputs if len(name) <= 32), default=2)
-    for name, fate in inputs:
+def _inputs(diagnosis: Diagnosis, pen: Pen) -> Iterator[str]:
+    rows = list(wording.inputs(diagnosis))
+    column = max([7, *(len(name) + 2 for name, _ in rows if len(name) <= 32)])
+    if rows:
+        yield pen(f"{'input':{column}}taken as", "bold")
+    for name, fate in rows:
         if len(name) > 32:
-            lines += wrapped(name, WIDTH)
-        lines += paragraph(fate, column, name.ljust(column) if len(name) <= 32 else "")
-    return (pen(line, "faint") for line in lines)
+            yield from wrapped(name, WIDTH)
+        yield from paragraph(fate, column, name.ljust(column) if len(name) <= 32 else "")

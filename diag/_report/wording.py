@@ -18,7 +18,7 @@ from diag._model.diagnosis import (
 )
 
 MOST_CALLS = 6
-MOST_INPUTS = 12
+MOST_INPUTS = 16
 BACKENDS = {"ebpf": "eBPF"}
 
 
@@ -188,9 +188,10 @@ def time_table(diagnosis: Diagnosis) -> Table:
 def inputs(diagnosis: Diagnosis, most: int = MOST_INPUTS) -> Iterator[tuple[str, str]]:
     """Names with what became of them. Past `most`, files of one kind share a row."""
     folder = _common_folder([each.source for each in diagnosis.inputs])
+    used = sum(not each.skipped for each in diagnosis.inputs)
     groups: dict[object, list[Input]] = {}
     for each in sorted(diagnosis.inputs, key=lambda each: bool(each.skipped)):
-        kind = each.skipped or (each.kinds if len(diagnosis.inputs) > most else each)
+        kind = each.skipped or (each.kinds if used > most else each)
         groups.setdefault(kind, []).append(each)
     for group in groups.values():
         names = series((each.source.removeprefix(folder) for each in group), 3)

@@ -130,7 +130,7 @@ def _described(fd: int, life: Life, quotes: list[Evidence]) -> DescriptorLife:
         for run in life.calls.runs()
         for call in run
     }
-    lines |= {_identity(quote): Line(replace(quote, stack=()), True) for quote in quotes}
+    lines |= {_identity(quote): Line(replace(quote, stack=()), True) for quote in quotes[::-1]}
     table = life.process.table
     now = str(table.open[fd].file) if fd in table.open else "closed" * (fd in table.closed)
     return DescriptorLife(fd, life.process.pid, _in_order(lines), life.calls.left_out, now)

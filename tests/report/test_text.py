@@ -1,0 +1,138 @@
+import re
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import diag
+from diag._report.shorten import shorten
+from diag._report.text import render
+from tests.report.samples import CAUSE, FLEET, SICK, UNNAMED, evidence, tainted
+
+
+def test_a_cause_with_its_symptom():
+    assert render(SICK).splitlines() == [
+        "condor_collector (pid 4711): 1 problem found in 10 s, 1,204,113 calls (eBPF)",
+        "",
+        "CAUSE  self-message-loop (confirmed)",
+        "  The collector sends to its own UDP port 9618 and receives every message back,",
+        "  about 2,000 times a second.",
+        "",
+        "  trace:31   sendto(5, ..., 192.0.2.10:9618, ...) = 1179  # fd 9 is bound there",
+        "               by sendto (libc.so.6) < libcondor.so+0x2f10",
+        "  trace:138  close(6) = 0                                 # and again",
+        "",
+        "  It forwards every ad.",
+        "",
+        "  It also explains",
+        "    resolver-loop  /etc/hosts is read for every message.",
+        "",
+        "  Confirm  condor_config_val -v CONDOR_VIEW_HOST",
+        "  Fix      Unset CONDOR_VIEW_HOST on this collector, then run",
+        "           `condor_restart -collector`.",
+        "",
+        "NOTE   EAGAIN is harmless here.",
+        "",
+        "syscall        calls    errors     time",
+        "sendto     1,200,000         0  1.500 s",
+        "connect        4,113     4,113  0.250 s",
+        "",
+        "All calls were counted and 10% examined in detail; 7 events lost.",
+    ]
+
+
+def test_with_no_finding_it_tells_what_the_process_did_and_what_was_read():
+    report = render(UNNAMED)
+    assert report.startswith("No known fault in 90 calls\n")
+    assert "Thread 12 repeated this 45 times\n  trace:31  getpid() = 12\n" in report
+    assert re.search(r"/data/index +4 +2\.500 s", report)
+    assert re.search(r"strcmp +3", report)
+    assert "trace  strace, 95 lines, 2 not understood\ncore   skipped: binary\n" in report
+
+
+def test_a_fleet():
+    assert render(FLEET).splitlines() == [
+        "slurmd on 99 nodes: no fault found, but 1 node gave no clear answer",
+        "",
+        "unreachable   1  cn07  No route to host",
+        "clear        98  cn[01-06,08-99]",
+    ]
+
+
+def test_the_call_table_is_short_but_adds_up_and_keeps_the_slowest():
+    counts = {f"call{n}": diag.CallCount(calls=n, seconds=9.0 * (n == 1)) for n in range(1, 41)}
+    rows = render(replace(FLEET, nodes=(), syscalls=counts)).split("\n\n")[1].splitlines()[1:]
+    assert len(rows) == 8
+    assert rows[-2].startswith("call1 ")
+    assert sum(int(row.split()[-4]) for row in rows) == 820
+
+
+def test_files_of_one_name_are_told_apart():
+    quotes = tuple(replace(evidence("x"), source=f"in/{d}/today") for d in ("mom", "server"))
+    report = render(replace(SICK, findings=(replace(CAUSE, evidence=quotes),)))
+    assert "  mom/today:31 " in report
+    assert "  server/today:31 " in report
+
+
+def test_a_long_command_stays_on_one_line():
+    command = "grep -r " + "'two words' " * 12 + "/etc"
+    finding = replace(CAUSE, confirm=(command,), fix=(f"First run `{command}` there.",))
+    assert render(replace(SICK, findings=(finding,))).count(command) == 2
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(st.text(st.sampled_from('ab/ -"(),=\x1b\n'), max_size=150), st.sampled_from([SICK, UNNAMED]))
+def test_everything_but_commands_stays_within_80_columns(text, diagnosis):
+    plain = tuple(replace(finding, confirm=(), fix=("Wait.",)) for finding in diagnosis.findings)
+    report = render(tainted(replace(diagnosis, findings=plain), text))
+    assert max(map(len, report.splitlines())) <= 80
+
+
+@pytest.mark.parametrize("diagnosis", [SICK, UNNAMED, FLEET])
+def test_colour_changes_no_text(diagnosis):
+    coloured = render(diagnosis, colour=True)
+    assert re.sub(r"\x1b\[[\d;]*m", "", coloured) == render(diagnosis) != coloured
+
+
+@pytest.mark.parametrize(
+    ("text", "short"),
+    [
+        (
+            'openat(AT_FDCWD</>, "/var/spool/x", O_WRONLY|O_CREAT|O_TRUNC|O_CLOEXEC, 0600) = -1 EMFILE (Too many open files)',
+            'openat("/var/spool/x", ...) = -1 EMFILE',
+        ),
+        (
+            'connect(3<UNIX-STREAM:[77]>, {sa_family=AF_UNIX, sun_path="/run/munge/socket"}, 110) = -1 ENOENT (No such file or directory)',
+            "connect(3, /run/munge/socket, ...) = -1 ENOENT",
+        ),
+        (
+            "getsockopt(11, SOL_SOCKET, SO_ERROR, [ECONNREFUSED], [4]) = 0 <0.000010>",
+            "getsockopt(11, ..., [ECONNREFUSED], ...) = 0",
+        ),
+        (
+            "fsync(7</a/b/c/d/state/file>) = 0 <4.500000>",
+            "fsync(7</a/b/c/d/state/file>) = 0 <4.5 s>",
+        ),
+        (r'unlink("\x2f\x74\x6d\x70\x2f\x61") = 0', 'unlink("/tmp/a") = 0'),
+        (
+            "futex(0x7f3a5c0008c0, FUTEX_WAIT_PRIVATE, 2, NULL <unfinished>",
+            "futex(0x7f3a5c0008c0, ... <unfinished>",
+        ),
+        (
+            "[2026-01-05T11:42:34.064] error:   no space is left here",
+            "11:42:34 error: no space is left here",
+        ),
+    ],
+)
+def test_shortening_keeps_the_telling_part_and_the_result(text, short):
+    assert shorten(text, 48) == short
+
+
+def test_a_very_long_line_keeps_both_ends():
+    quote = evidence("error: it began " + "and went on " * 70 + "with No space left")
+    report = render(replace(SICK, findings=(replace(CAUSE, evidence=(quote,)),)))
+    lines = report.split("\n\n")[2].splitlines()
+    assert len(lines) == 3
+    assert "error: it began" in lines[0]
+    assert lines[2].endswith("with No space left")
