@@ -44,6 +44,8 @@ def paragraph(text: str, indent: int = 2, label: str = "") -> Iterator[str]:
 def tabulated(table: Table) -> list[str]:
     from tabulate import tabulate
 
-    rows = [(name if len(name) <= 52 else f"...{name[-49:]}", *rest) for name, *rest in table.rows]
+    figures = list(zip(table.headers, *table.rows, strict=True))[1:]
+    room = WIDTH - sum(max(len(header) + 2, *map(len, cells)) + 2 for header, *cells in figures)
+    rows = [(n if len(n) <= room else f"...{n[3 - room :]}", *rest) for n, *rest in table.rows]
     sides = ("left", *["right"] * (len(table.headers) - 1))
     return tabulate(rows, table.headers, "plain", colalign=sides, disable_numparse=True).split("\n")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from diag._causes.wording import duration
 from diag._model import notation
-from diag._model.calls import ACCEPTS, MULTIPLEXERS, READS, WRITES
+from diag._model.calls import ACCEPTS, FUTEXES, MULTIPLEXERS, READS, WRITES
 from diag._model.payloads import decoded, spelled
 from diag._model.secrets import HIDDEN
 from diag._state.state import SLOW
@@ -47,7 +47,8 @@ def _forms(text: str, levels: int) -> Iterator[str]:
         yield _DATED.sub(r"\1 ", text, count=1) if _DATED.match(text) else text
         return
     name, inside, result = call.group(1, 2, 3) if call[1] else call.group(4, 5, 6)
-    arguments = [_tidy(argument) for argument in notation.split_arguments(_readable(inside))]
+    first, *others = notation.split_arguments(_readable(inside))
+    arguments = [first if name in FUTEXES else _tidy(first), *map(_tidy, others)]
     if name in _SIZED:
         arguments[1:] = [_SIZE.sub("...", argument) for argument in arguments[1:]]
     result = _readable(_DURATION.sub(_telling_duration, result))
