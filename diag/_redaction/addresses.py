@@ -11,7 +11,7 @@ _DOTTED = re.compile(
     r"(?<![\d])(?<!\d\.)(?<![Vv]ersion )(\d{1,3}(?:\.\d{1,3}){3})(?!\d)(\.in-addr)?"
 )
 _COLONS = re.compile(
-    r"(?<![\w:])(?:[0-9a-fA-F]{0,4}:){2,8}[0-9a-fA-F]{0,5}(?!\w|\.\d)"
+    r"(?<![\w:])(?:[0-9a-fA-F]{0,4}:){2,8}[0-9a-fA-F]{0,5}(?!\w|\.\d|:\d{1,3}\.\d)"
     r"|(?<=[=+]\[)[0-9a-f-]{3,39}(?=\]-\d)"  # as HTCondor spells them
 )
 _NIBBLES = re.compile(r"(?:[0-9a-f]\.){32}ip6\.arpa")

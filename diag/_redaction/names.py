@@ -50,7 +50,7 @@ class Names:
     def learn_domain(self, name: str) -> None:
         labels = list(filter(None, name.lower().split(".")))
         for start, label in enumerate(labels):
-            if label not in _KEPT_LABELS or start == len(labels) - 2:
+            if label not in _KEPT_LABELS or start < len(labels) - 1:
                 _enrol(self._labels, "domain", label, label)
             if start < len(labels) - 1:
                 self._domains.add(".".join(labels[start:]))

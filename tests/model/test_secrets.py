@@ -36,7 +36,6 @@ IN_ANY_TEXT = [
     "sbatch --export=ALL,MINE=Zq81xk job",
     "sbatch --wrap 'echo Zq81xk'",
     "#!/bin/sh\necho Zq81xk",
-    "LANG=C\0MINE=Zq81xk\0",
 ]
 ONLY_IN_DATA = ["echo Zq81xk\n", "MINE=Zq81xk\0", "0\x1c\2\1\1\x80\6Zq81xk", "\x9a\xf1Zq81xk\xe0"]
 
@@ -84,6 +83,10 @@ def test_data_of_unknown_kind_is_hidden(call, data):
 )
 def test_environments_arguments_and_secret_files(line):
     assert "Zq81xk" not in discreet_line(line)
+
+
+def test_an_environment_block_is_hidden():
+    assert without_secrets("LANG=C\0MINE=Zq81xk\0") == "LANG=[hidden]"
 
 
 def test_a_session_id_in_a_log_is_hidden():

@@ -34,8 +34,11 @@ def outline(diagnosis):
 
 def in_hex(trace):
     """As strace -xx spells it."""
-    spell = lambda found: "".join(f"\\x{ord(c):02x}" for c in decoded(found[1]))  # noqa: E731
-    return re.sub(r'(?<!inet_addr\()"([^"]*)"(?!\))', lambda found: f'"{spell(found)}"', trace)
+
+    def spelled(found):
+        return '"' + "".join(f"\\x{ord(byte):02x}" for byte in decoded(found[1])) + '"'
+
+    return re.sub(r'"([^"]*)"', spelled, trace)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +80,9 @@ def test_what_names_nobody_stays(text):
 
 
 @pytest.mark.parametrize("spelling", [str, in_hex])
-def test_records_lose_names_that_are_learned_only_later_and_keep_their_diagnosis(tmp_path, spelling):
+def test_records_lose_names_that_are_learned_only_later_and_keep_their_diagnosis(
+    tmp_path, spelling
+):
     write_files(tmp_path, {"trace": spelling(SILENT_DNS)})
     records = list(read_paths([tmp_path]))
     before = repr(records)
@@ -85,7 +90,9 @@ def test_records_lose_names_that_are_learned_only_later_and_keep_their_diagnosis
     assert repr(records) == before
     assert not PRIVATE.search(decoded(" ".join(c.text for c in copies if isinstance(c, Call))))
     assert outline(diagnose(copies)) == outline(diagnose(records))
-    assert re.search(r"198\.18\.0\.1 .* host-a07\.domain-a\.edu", diagnose(copies).findings[0].summary)
+    assert re.search(
+        r"198\.18\.0\.1 .* host-a07\.domain-a\.edu", diagnose(copies).findings[0].summary
+    )
 
 
 @pytest.mark.parametrize("case", sorted(CAPTURES.glob("*/input")), ids=lambda p: p.parent.name)
