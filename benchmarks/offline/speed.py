@@ -28,7 +28,9 @@ def main(rounds: int = 5) -> None:
     for name in runs[0]:
         ratios = [run[name].cpu / run["the loop"].cpu for run in runs]
         seconds, peak = median(run[name].cpu for run in runs), runs[0][name].megabytes
-        rows.append((name, seconds, median(ratios), f"{min(ratios):.2f} to {max(ratios):.2f}", peak))
+        rows.append(
+            (name, seconds, median(ratios), f"{min(ratios):.2f} to {max(ratios):.2f}", peak)
+        )
     print(tabulate(rows, ("", "CPU s", "ratio", "spread", "peak MB"), floatfmt=".2f"))
 
 

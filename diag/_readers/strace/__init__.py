@@ -238,7 +238,8 @@ class StraceReader:
 
     def forking(self, call: Call) -> Forking:
         begun = copy(call)
-        respell(begun)
+        if "flags=0x" in begun.args:
+            respell(begun)
         return Forking(begun)
 
     def _carries_on(self, call: Call, text: str) -> bool:

@@ -6,12 +6,14 @@ It takes only what StraceReader would read in the same way, and leaves it every 
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
+from typing import Any
 
 from diag._model.calls import FORKS, Call
 from diag._model.records import Record
 from diag._model.source import Clock
 from diag._readers.limits import MOST_PENDING
 from diag._readers.strace import StraceReader
+from diag._readers.strace.grammar import HEAD
 
 # Whole calls, in an ordinary spelling, that show a text to be a capture rather than a paste.
 WARM_UP = 100
@@ -22,19 +24,22 @@ _STAMPS = {
     Clock.TIME_OF_DAY: r"(\d\d:\d\d:\d\d\.?\d{0,9}) ",
     Clock.RELATIVE: r" {0,5}(\d{1,6}\.\d{1,9}) ",
 }
-_BODY = (
-    r"(?:(?!syscall_)([a-z_][a-z_\d]{0,30})\((?=(\d{1,10})[,<) ]|)"
-    r"|<\.\.\. (?!syscall_)([a-z_\d]{1,31}) resumed>)"
-    r"(?:(.{0,4000})\) +="
-    r" ((?:([1-9]\d{0,18}|0|0x[\da-f]{1,16})(?:<[^ ]{1,400}>)?|-1 (E[A-Z\d_]{2,30}))"
-    r"(?: \(.{0,400}\))?)(?: <(\d{1,9}\.\d{1,9})>)?$"
-    r"|(.{0,4000}) <unfinished \.\.\.>$)"
+# `(?:x|)` and not `(?:x)?`, here and below: the engine runs that faster.
+_CALL = r"(?!syscall_)([a-z_][a-z_\d]{0,30})\((?=(\d{1,10})[,<) ]|)"
+_FIRST_HALF = rf"{_CALL}(.{{0,4000}}) <unfinished \.\.\.>$"
+_RETURN = (
+    rf"(?:{_CALL}|<\.\.\. (?!syscall_)([a-z_\d]{{1,31}}) resumed>)(.{{0,4000}})\) +="
+    r" ((?:([1-9]\d{0,18}|0|0x[\da-f]{1,16}|\?)|-1 (E[A-Z\d_]{2,30}))"
+    r"(?:| \(.{0,400}\)|<[^ ]{1,400}>))(?: <(\d{1,9}\.\d{1,9})>|)$"
 )
+
+_Parser = Callable[[str], re.Match[str] | None]
 
 
 @cache
-def _parser(pid: str, clock: Clock) -> Callable[[str], re.Match[str] | None]:
-    return re.compile(pid + _STAMPS[clock] + _BODY, re.ASCII).match
+def _parsers(pid: str, clock: Clock) -> tuple[_Parser, _Parser]:
+    leader = pid + _STAMPS[clock]
+    return re.compile(leader + _FIRST_HALF, re.A).match, re.compile(leader + _RETURN, re.A).match
 
 
 def read_ordinary(
@@ -46,57 +51,74 @@ def read_ordinary(
     pid = (
         r"(\d{1,7}) +" if head["column"] else r"\[pid +(\d{1,7})\] " if head["bracketed"] else "()"
     )
-    parse = _parser(pid, time.clock)
+    parse_first_half, parse_return = _parsers(pid, time.clock)
     seconds = {Clock.TIME_OF_DAY: time.of_day, Clock.RELATIVE: time.relative}.get(time.clock, float)
-    source, pending, unmarked = reader.source, reader.pending, reader.roll.unmarked
+    source, pending = reader.source, reader.pending
+    tids = _Numbers({"": reader.roll.unmarked})
     if len(pending) >= MOST_PENDING:
         reader.forget_the_oldest()
-    append, call, unusual, taken = out.append, reader.latest, None, 0
-    for taken, (number, line) in enumerate(lines, 1):  # noqa: B007
-        found = parse(line)
-        if found is None:
-            unusual = number, line
-            break
-        pid, stamp, name, fd, resumed, args, outcome, value, error, duration, half = found.groups()
-        tid = int(pid) if pid else unmarked
-        if half is not None and name:
+    append, call, numbers, taken = out.append, reader.latest, _NUMBERS, 0
+    for number, line in lines:
+        if found := parse_first_half(line) if line[-2:] == ".>" else None:
+            pid, stamp, name, fd, args = found.groups()
+            tid = tids[pid]
             call = pending[tid] = Call(
-                source, number, tid, seconds(stamp) if stamp else None, name,
-                int(fd) if fd else -1, half, "", None, None, None,
+                source, number, tid, seconds(stamp) if stamp else None, name, numbers[fd], args,
+                "", None, None, None,
             )  # fmt: skip
             if name in FORKS:
                 append(reader.forking(call))
-            continue
-        if name and " = " not in args:
-            if tid in pending:
-                del pending[tid]
-            call = Call(
-                source, number, tid, seconds(stamp) if stamp else None, name,
-                int(fd) if fd else -1, args, outcome, int(value, 0) if value else -1, error,
-                float(duration) if duration else None,
-            )  # fmt: skip
-        elif outcome and tid in pending and pending[tid].name == resumed:
-            call = pending.pop(tid)
-            if args:
-                call.args = (call.args + args if args[0] != " " else _spaced(call, args)).rstrip(
-                    " "
-                )
-            call.resumed, call.outcome, call.error = number, outcome, error
-            call.result = int(value, 0) if value else -1
-            if duration:
-                call.duration = float(duration)
-                if seconds is not float:  # such a clock counts on every line
-                    seconds(stamp)
-            elif stamp:
-                call.duration = time.between(call.time, seconds(stamp))
+        elif found := parse_return(line):
+            pid, stamp, name, fd, resumed, args, outcome, value, error, duration = found.groups()
+            tid = tids[pid]
+            if (" = " in args and name) or (value == "?" and args[-4:] == "...>"):
+                break  # two calls on a line, or one that was killed
+            if name:
+                if tid in pending:
+                    del pending[tid]
+                call = Call(
+                    source, number, tid, seconds(stamp) if stamp else None, name, numbers[fd], args,
+                    outcome, numbers[value], error, float(duration) if duration else None,
+                )  # fmt: skip
+            elif tid in pending and pending[tid].name == resumed:
+                call = pending.pop(tid)
+                call.args = (call.args + args).rstrip() if args[:1] != " " else _spaced(call, args)
+                call.resumed, call.outcome = number, outcome
+                call.result, call.error = numbers[value], error
+                if not duration:
+                    call.duration = time.between(call.time, seconds(stamp) if stamp else None)
+                else:
+                    call.duration = float(duration)
+                    if seconds is not float:  # such a clock counts on every line
+                        seconds(stamp)
+            else:
+                break
+            append(call)
+        elif (head := HEAD.match(line)) and head["event"] and line.endswith((" +++", " ---")):
+            out += reader.read(number, line) or ()
+            call, tids[""] = None, reader.roll.unmarked
         else:
-            unusual = number, line
             break
-        append(call)
-    source.lines += taken - (unusual is not None)
+        taken += 1
+    else:
+        number = 0
+    source.lines += taken
     reader.latest = call
-    return unusual
+    return (number, line) if number else None
+
+
+class _Numbers(dict[str | None, Any]):
+    """Looking a number up is quicker than converting it again."""
+
+    def __missing__(self, text: str) -> int:
+        value = int(text, 16 if "x" in text else 10)
+        if len(self) < 10_000 and len(text) < 8:
+            self[text] = value
+        return value
+
+
+_NUMBERS = _Numbers({None: -1, "?": None})
 
 
 def _spaced(call: Call, rest: str) -> str:
-    return call.args.removesuffix(" ") + rest
+    return (call.args.removesuffix(" ") + rest).rstrip()
