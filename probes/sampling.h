@@ -5,6 +5,7 @@
 #define REGULAR_SAVINGS (5 * SECOND)
 #define BURST 2048
 #define RARE_COST (SECOND / 2000)
+#define LONE_COST (4 * RARE_COST) /* of an event between two gaps */
 #define RARE_SAVINGS SECOND
 #define SLOW (10 * MS)
 #define LONG_LIVED (100 * MS)
@@ -69,7 +70,7 @@ INLINE int is_recorded(struct shared *all, struct interest *interest, s64 now)
     if (interest->overdraft == ALWAYS)
         return 1;
     if (interest->overdraft &&
-        spend(&all->rare_until, now, RARE_COST, RARE_SAVINGS, interest->overdraft))
+        spend(&all->rare_until, now, LONE_COST, RARE_SAVINGS, interest->overdraft))
         return 1;
     if (!all->gap) { /* only written when it changes, so that CPUs do not fight over it */
         all->gap = GAP_SAMPLING;

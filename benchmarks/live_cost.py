@@ -1,0 +1,178 @@
+"""What tracing costs the target and everyone else. Run as root: python -m benchmarks.live_cost
+
+Each figure is the median of interleaved pairs, with its quartiles. The cost of `diag watch` to
+the host, in CPU and memory, is measured by watch_cost.py.
+"""
+
+import argparse
+import mmap
+import os
+import random
+import signal
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from pathlib import Path
+
+import psutil
+from tabulate import tabulate
+
+from diag._live.ebpf.probe import Probe
+from diag._live.strace.tracer import tracer_of
+from diag._model.calls import Call
+from diag._readers import read_paths
+from tests.lab.hosts import USER, Lab, wait_for
+from tests.lab.slurm import Slurm
+from tests.live.support import has_probes
+from tests.support import DIAG
+
+HERE = Path(__file__).parent.resolve()
+SETTLING = 1.5  # seconds for diag to finish its imports and spend its first, unsampled budget
+JOBS = 300
+
+Arm = Callable[[], AbstractContextManager[object]]
+Row = tuple[str, list[float], str]
+
+
+@contextmanager
+def started(*command: object, ending: int = signal.SIGKILL) -> Iterator[subprocess.Popen[bytes]]:
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.send_signal(ending)
+
+
+@contextmanager
+def under_diag(pid: int) -> Iterator[None]:
+    with started(*DIAG, "attach", pid, "--duration", 600, ending=signal.SIGTERM) as diag:
+        wait_for(lambda: has_probes(diag.pid), "the probes")
+        time.sleep(SETTLING)
+        yield
+
+
+@contextmanager
+def under_strace(pid: int) -> Iterator[None]:
+    with started("strace", "-q", "-f", "-ttt", "-T", "-o", os.devnull, "-p", pid):
+        wait_for(lambda: tracer_of(pid), "strace")
+        yield
+
+
+def count_only(pid: int, resources: ExitStack) -> Arm:
+    definitions, hooks = {"TARGET": pid, "PAGE_SIZE": mmap.PAGESIZE}, ("sys_enter", "sys_exit")
+    probe = Probe(str(HERE / "count_only.c"), definitions, hooks, (), resources)
+
+    @contextmanager
+    def attached() -> Iterator[None]:
+        probe.attach()
+        yield
+        probe.detach()
+
+    return attached
+
+
+def interleaved(
+    arms: dict[str, Arm], cost: Callable[[], float], pairs: int
+) -> Callable[[str, str], list[float]]:
+    """Measures every arm once a round, in a random order. Gives the ratios of any two."""
+    costs: dict[str, list[float]] = {name: [] for name in arms}
+    for _ in range(pairs):
+        for name in random.sample(list(arms), len(arms)):
+            with arms[name]():
+                costs[name].append(cost())
+    return lambda one, other: [a / b for a, b in zip(costs[one], costs[other], strict=True)]
+
+
+@contextmanager
+def file_loop(folder: Path) -> Iterator[tuple[int, Callable[[], int]]]:
+    """Its pid, and how many calls it has made."""
+    counter = folder / "counter"
+    counter.write_bytes(bytes(8))
+    subprocess.run(["gcc", "-O2", "-o", folder / "loop", HERE / "file_loop.c"], check=True)
+    with started(folder / "loop", counter) as loop:
+        yield loop.pid, lambda: int.from_bytes(counter.read_bytes(), "little")
+
+
+def loop_rows(folder: Path, options: argparse.Namespace) -> Iterator[Row]:
+    with file_loop(folder) as (pid, calls), started("sleep", "inf") as idle, ExitStack() as stack:
+
+        def clock() -> float:
+            return sum(psutil.Process(pid).cpu_times()) if options.cpu_time else time.monotonic()
+
+        def nanoseconds_a_call() -> float:
+            began, before = clock(), calls()
+            time.sleep(1)
+            return 1e9 * (clock() - began) / (calls() - before)
+
+        yield "Loop untraced, ns a call", [nanoseconds_a_call() for _ in range(5)], ""
+        arms: dict[str, Arm] = {
+            "untraced": nullcontext,
+            "count-only": count_only(pid, stack),
+            "diag": lambda: under_diag(pid),
+            "strace": lambda: under_strace(pid),
+            "count-only on another process": count_only(idle.pid, stack),
+            "diag on another process": lambda: under_diag(idle.pid),
+        }
+        ratios = interleaved(arms, nanoseconds_a_call, options.pairs)
+    yield "Loop: diag / count-only", ratios("diag", "count-only"), "at most 1.15"
+    for name in list(arms)[1:]:
+        yield f"Loop: {name} / untraced", ratios(name, "untraced"), ""
+
+
+def slurm_rows(_: Path, options: argparse.Namespace) -> Iterator[Row]:
+    with Lab() as lab:
+        controller = Slurm(lab).start().controller
+        submit = f"seq {JOBS} | xargs -P2 -I@ sbatch --quiet --output=/dev/null --wrap=true"
+
+        def seconds_for_the_jobs() -> float:
+            began = time.monotonic()
+            controller.run("sh", "-c", submit, user=USER)
+            seconds = time.monotonic() - began
+            controller.run("scancel", "--user", USER)
+            wait_for(lambda: not controller.run("squeue", "-h").stdout, "an empty queue")
+            return seconds
+
+        pid = controller.pid("slurmctld")
+        arms: dict[str, Arm] = {"untraced": nullcontext, "diag": lambda: under_diag(pid)}
+        ratios = interleaved(arms, seconds_for_the_jobs, options.pairs)
+    losses = [100 * (1 - ratio) for ratio in ratios("untraced", "diag")]
+    yield "slurmctld: loss of throughput, %", losses, "at most 3"
+
+
+def start_rows(folder: Path, options: argparse.Namespace) -> Iterator[Row]:
+    def seconds_to_first_call(pid: int) -> float:
+        began, saved = time.time(), folder / "saved"
+        command = [*DIAG, "attach", str(pid), "--duration", "0.1", "--save", str(saved)]
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=False)
+        first = next(each for each in read_paths([saved]) if isinstance(each, Call))
+        return (first.time or 0) - began
+
+    with file_loop(folder) as (pid, _):
+        times = [seconds_to_first_call(pid) for _ in range(options.pairs)]
+    yield "Start to first captured call, s", times, "under 2"
+
+
+PARTS = {"loop": loop_rows, "slurm": slurm_rows, "start": start_rows}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=PARTS)
+    parser.add_argument("--pairs", type=int, default=15)
+    parser.add_argument(
+        "--cpu-time", action="store_true", help="time the loop by its CPU use, on a busy machine"
+    )
+    options, table = parser.parse_args(), []
+    with tempfile.TemporaryDirectory() as folder:
+        for part in [options.only] if options.only else PARTS:
+            for name, values, target in PARTS[part](Path(folder), options):
+                low, median, high = statistics.quantiles(values, method="inclusive")
+                table.append((name, f"{median:.2f}", f"{low:.2f} to {high:.2f}", target))
+    print(tabulate(table, ("Measure", "Median", "Quartiles", "Target"), disable_numparse=True))
+
+
+if __name__ == "__main__":
+    main()
