@@ -63,6 +63,9 @@ CAUSE = Cause(
     symptom_of={
         "fd-reuse-after-close": Tie.DESCRIPTOR,
         "fd-setsize-overflow": Tie.PROCESS,
+        # A daemon that cannot log closes everything to make room, and then tries to say so.
+        "fd-limit": Tie.THREAD,
+        "disk-full": Tie.THREAD,
     },
     rank=30,
 )

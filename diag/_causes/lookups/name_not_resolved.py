@@ -31,7 +31,7 @@ def detect(state: State) -> Iterator[Fault]:
     for fact in state[Facts].of("name-unresolved", "sender-found-no-address"):
         logged[fact.daemon].append(fact)
     for facts in logged.values():
-        names = [name for f in facts if (name := f.fields.get("name") or f.fields.get("host"))]
+        names = [host for f in facts if (host := f.fields.get("name") or f.fields.get("host"))]
         subject = subject_of(state, facts[0], host=names[0] if names else None)
         yield Fault(
             about="hosts",

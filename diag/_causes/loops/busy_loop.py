@@ -40,6 +40,8 @@ def detect(state: State) -> Iterator[Fault]:
         turns = len(spin.sample) // len(cycle) if cycle else 0
         if turns < 4 or not _achieves_nothing(cycle) or (spin.ended and not _fails(cycle)):
             continue
+        if any(call.name in MULTIPLEXERS and call.result for call in cycle):
+            continue  # poll-spin says it better
         if not _fails(cycle) and (not spin.is_long or _writes_anything(state)):
             continue  # it may be computing, and its output went unseen
         paths = [call.path for call in cycle if call.path]

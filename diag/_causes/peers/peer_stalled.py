@@ -145,11 +145,9 @@ CAUSE = Cause(
     detect=detect,
     symptom_of={
         **NODE_FAULTS,
-        "dns-timeout": Tie.HOST | Tie.TIME,
+        "dns-timeout": Tie.HOST,
+        "connection-cap": Tie.ENDPOINT,
         "self-message-loop": Tie.PROCESS,
-        "file-lock-wait": Tie.TIME,
-        "slow-name-service": Tie.TIME,
-        "connection-cap": Tie.TIME,
     },
     rank=32,
 )

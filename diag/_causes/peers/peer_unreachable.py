@@ -26,9 +26,19 @@ _OPTIONAL = re.compile(
 
 
 def detect(state: State) -> Iterator[Fault]:
-    peers = state[Connections].failing.values()
-    for peer in sorted(filter(_counts, peers), key=lambda peer: -peer.failures.count):
-        yield _fault(state, peer)
+    logged = [fault for fault, _ in logged_trouble(state, "connection-failed", "cannot be reached")]
+    peers = sorted(state[Connections].failing.values(), key=lambda peer: -peer.failures.count)
+    traced = [*(_fault(state, peer) for peer in peers if _counts(peer)), *_hanging(state)]
+    # A controller logs its nodes by name and calls them by address: that is one fault.
+    by_name = next((fault for fault in logged if not fault.subject.endpoint), None)
+    for fault in traced:
+        is_logged = any(fault.about == other.about for other in logged)
+        if by_name and not is_logged and fault.subject.process == by_name.subject.process:
+            fault.about, fault.confidence = by_name.about, LIKELY
+    yield from (*traced, *logged, *silent_nodes(state))
+
+
+def _hanging(state: State) -> Iterator[Fault]:
     for stuck in state[Waits].blocked:
         address, seconds = stuck.call.address, stuck.seconds or 0
         hangs = seconds >= 3 or (stuck.is_all_there_is and stuck.task.process.trace.is_excerpt)
@@ -43,10 +53,6 @@ def detect(state: State) -> Iterator[Fault]:
                 subject=subject,
                 values={"port": address.port},
             )
-    yield from (
-        fault for fault, _ in logged_trouble(state, "connection-failed", "cannot be reached")
-    )
-    yield from silent_nodes(state)
 
 
 def _counts(peer: Peer) -> bool:

@@ -80,7 +80,8 @@ class LogText(Tracker):
     def _wrote_elsewhere(self, call: Call, task: Task, target: Descriptor, stamped: bool) -> Stray:
         closure, key = task.process.table.closed_logs.get(call.fd), (task.process, call.fd)
         stray = self.strays.get(key)
-        if not stray or (stray.descriptor is not target and not stray.lines):
+        superseded = stray and (not stray.lines or (closure and not stray.closure))
+        if not stray or (superseded and stray.descriptor is not target):
             stray = self.strays[key] = Stray(task, target, closure)
         if stamped or (closure and _reads_like(call, closure.descriptor.last)):
             stray.lines = counted(stray.lines, call)
