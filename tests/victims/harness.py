@@ -86,7 +86,9 @@ def diagnose_process(pid, way, seconds, folder):
     if way != "file":
         return report_of("attach", pid, "--backend", way, "--duration", seconds)
     trace = folder / "trace"
-    with subprocess.Popen([*STRACE, "-o", trace, "-p", str(pid)], stderr=subprocess.PIPE) as strace:
+    # -yy sees addresses only from inside the same network namespace.
+    command = ["nsenter", "--net", "--target", str(pid), *STRACE, "-o", trace, "-p", str(pid)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as strace:
         strace.stderr.readline()  # it has attached
         try:
             strace.communicate(timeout=seconds)

@@ -48,6 +48,7 @@ def self_loops(state: State) -> Iterator[Circuit]:
         own = OwnAddresses(state, sent.process)
         sender = listings.file(sent.process, sent.descriptor).local
         for received in inflows:
+            proof: str | None
             bound, origin = listings.file(sent.process, received.descriptor).local, received.peer
             # Peers that all use one port, as NTP does, look alike unless the host is its own.
             from_itself = sender and origin and origin.port == sender.port
@@ -55,6 +56,8 @@ def self_loops(state: State) -> Iterator[Circuit]:
                 proof = f"{origin.port} is its own fd {sent.descriptor.fd}"
             elif own.reaches(target, bound):
                 proof = f"fd {received.descriptor.fd} is bound to {bound}"
+            elif not sender and not bound and target.is_loopback and _echoes(sent, received):
+                proof = None
             else:
                 continue
             yield Circuit(sent, received, target, proof)
@@ -78,12 +81,17 @@ def cycles(state: State) -> Iterator[Circuit]:
                 yield Circuit(sent, received, target, "the other trace forwards them back")
             elif all(holders) and len(pids) == 1:
                 yield Circuit(sent, received, target, f"{holders[0]} holds both ports")
-            elif (
-                len(pids) < 2
-                and origin.host == target.host
-                and sent.prompt > 0.9 * sent.calls.count
-            ):
+            elif len(pids) < 2 and _echoes(sent, received):
                 yield Circuit(sent, received, target, None)
+
+
+def _echoes(sent: Flow, received: Flow) -> bool:
+    """The same few messages come from the host they are sent to, and never as a reply."""
+    target, origin, count = sent.peer, received.peer, sent.calls.count
+    if not target or not origin or origin == target or received.descriptor is sent.descriptor:
+        return False
+    one_host = origin.host == target.host or (target.is_loopback and origin.host == "127.0.0.1")
+    return one_host and count >= max(MANY, 4 * len(sent.shapes)) and sent.prompt > 0.9 * count
 
 
 def _is_mirrored(state: State, sent: Flow, sender: Endpoint | None, origin: Endpoint) -> bool:

@@ -7,6 +7,11 @@ from diag._causes.wording import duration, pace, times, who
 from diag._state.addresses import OwnAddresses
 from diag._state.state import State
 
+NO_ADDRESSES = (
+    "The trace does not show this process's own ports, so a local peer could be sending the "
+    "messages back instead. strace -yy or `lsof -nP -p PID` would settle it."
+)
+
 
 def detect(state: State) -> Iterator[Fault]:
     traced = [*_feeding_itself(state), *_waiting_on_itself(state)]
@@ -39,10 +44,11 @@ def _feeding_itself(state: State) -> Iterator[Fault]:
             about=f"udp:{loop.target.port}",
             summary=f"{who(subject)} sends to its own UDP port {loop.target.port} and receives "
             f"every message back{pace(sends.rate)}.",
-            confidence=CONFIRMED if sends.count >= 3 else LIKELY,
+            confidence=POSSIBLE if not loop.proof else CONFIRMED if sends.count >= 3 else LIKELY,
+            details=[] if loop.proof else [NO_ADDRESSES],
             evidence=[
                 Quote(sends.last, f"sent {times(sends.count)}"),
-                Quote(receives.last, loop.proof or ""),
+                Quote(receives.last, loop.proof or "the same message"),
             ],
             subject=subject,
             values={"port": loop.target.port},
