@@ -144,8 +144,8 @@ class Call:
 
     @property
     def timeout(self) -> float | None:
-        """The seconds that a wait or sleep asked for; None for no limit."""
-        if self.name not in _TIMEOUT_ARGUMENT:
+        """The seconds that a wait or sleep asked for; None for no limit, or for a deadline."""
+        if self.name not in _TIMEOUT_ARGUMENT or "ABSTIME" in self.args or "BITSET" in self.args:
             return None
         text = self.argument(_TIMEOUT_ARGUMENT[self.name])
         if "{" in text:

@@ -1,0 +1,78 @@
+import pytest
+
+from tests.support import ids, roots
+
+PEER = '{sa_family=AF_INET, sin_port=htons(7000), sin_addr=inet_addr("192.0.2.7")}'
+SOCKET = "socket(AF_INET, SOCK_STREAM, 0) = 5\n"
+CLOSE = "close(5) = 0\n"
+REFUSED = f"{SOCKET}connect(5, {PEER}, 16) = -1 ECONNREFUSED (Connection refused)\n{CLOSE}"
+CONNECTED = f"{SOCKET}connect(5, {PEER}, 16) = 0\n"
+BEGUN = f"{SOCKET}connect(5, {PEER}, 16) = -1 EINPROGRESS (Operation now in progress)\n"
+ACCEPTED = f"accept(3, {PEER}, [16]) = 5\n"
+TIMEOUT = "poll([{fd=5, events=POLLIN}], 1, 10000) = 0 (Timeout)\n"
+READ, WRITE = 'read(5, "ab", 90) = 2\n', 'write(5, "cd", 2) = 2\n'
+
+
+def bind(port, result):
+    return f'bind(5, {{sa_family=AF_INET, sin_port=htons({port}), sin_addr=inet_addr("0.0.0.0")}}, 16) = {result}\n'
+
+
+TAKEN = "-1 EADDRINUSE (Address already in use)"
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "getsockopt(5, SOL_SOCKET, SO_ERROR, [ECONNREFUSED], [4]) = 0",
+        "getsockopt(5, SOL_SOCKET, SO_ERROR, [17179869295], [4]) = 0",
+        'write(5, "x", 1) = -1 ECONNREFUSED (Connection refused)',
+        "poll([{fd=5, events=POLLOUT}], 1, 3000) = 0 (Timeout)",
+    ],
+)
+def test_the_outcome_of_a_connect_comes_later(analyze, ending):
+    (finding,) = analyze(f"{BEGUN}{ending}\n{CLOSE}" * 3).findings
+    assert (finding.id, finding.subject.endpoint) == ("peer-unreachable", "192.0.2.7:7000")
+
+
+def test_refusals_are_quiet_once_it_connects(analyze):
+    assert ids(analyze(REFUSED * 3 + CONNECTED)) == []
+
+
+def test_retries_without_a_pause_are_pointed_out(analyze):
+    lines = (REFUSED * 30).splitlines()
+    trace = "".join(f"{1700000000 + n / 1e4:.6f} {line}\n" for n, line in enumerate(lines))
+    assert "no back-off" in analyze(trace).findings[0].summary
+
+
+@pytest.mark.parametrize(
+    ("trace", "expected"),
+    [
+        pytest.param(CONNECTED + WRITE + TIMEOUT + CLOSE, ["peer-stalled"], id="no answer"),
+        pytest.param(ACCEPTED + READ + TIMEOUT + CLOSE, ["peer-stalled"], id="half a request"),
+        pytest.param(ACCEPTED + READ + WRITE + TIMEOUT + CLOSE, [], id="keep-alive"),
+        pytest.param(CONNECTED + WRITE + READ + TIMEOUT * 3, [], id="idle connection"),
+        pytest.param("listen(5, 9) = 0\n" + TIMEOUT * 3, [], id="idle listener"),
+    ],
+)
+def test_a_wait_is_a_stall_only_when_something_is_due(analyze, trace, expected):
+    assert ids(analyze(trace)) == expected
+
+
+def test_a_taken_port_is_named_with_its_holder(analyze):
+    listing = """
+        COMMAND PID USER FD TYPE DEVICE SIZE/OFF NODE NAME
+        squatter 88 root 3u IPv4 1234 0t0 TCP *:7000 (LISTEN)
+    """
+    (finding,) = analyze(bind(7000, TAKEN), listing).findings
+    assert finding.id == "address-in-use"
+    assert "squatter (pid 88)" in finding.summary
+
+
+def test_the_second_address_family_may_find_its_own_port_taken(analyze):
+    assert ids(analyze(bind(7000, 0) + bind(7000, TAKEN))) == []
+
+
+@pytest.mark.parametrize(("ending", "expected"), [(CLOSE, ["ports-exhausted"]), (bind(512, 0), [])])
+def test_a_sweep_of_reserved_ports_is_judged_by_its_end(analyze, ending, expected):
+    sweep = "".join(bind(port, TAKEN) for port in range(1023, 512, -1))
+    assert roots(analyze(SOCKET + sweep + ending)) == expected
