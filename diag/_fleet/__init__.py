@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from diag._fleet.answers import Answer, Filter, answer_in
+from diag._fleet.complaints import joined
 from diag._fleet.folding import folded
-from diag._fleet.slurm_conf import with_configuration_compared
 from diag._fleet.ssh import Reply, Ssh
 from diag._model.diagnosis import Diagnosis
 from diag._model.errors import DiagError
@@ -61,4 +61,4 @@ def ask(
 
 def conclude(answers: Iterable[Answer], daemon: str, filter: Filter) -> Diagnosis:
     wanted = [filter.applied(answer) for answer in answers]
-    return folded(with_configuration_compared(wanted, filter), daemon)
+    return folded(joined(wanted, filter), daemon)

@@ -64,6 +64,8 @@ class Filter:
         return ignored or finding.confidence.level < self.min_confidence.level
 
     def applied(self, answer: Answer) -> Answer:
+        if not self.ignore and self.min_confidence is Confidence.POSSIBLE:
+            return answer
         hidden = {finding.key for finding in answer.findings if self.hides(finding)}
         kept = [f for f in answer.findings if hidden.isdisjoint((f.key, f.explained_by))]
         return answer.with_findings(kept) if hidden else answer

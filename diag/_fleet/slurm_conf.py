@@ -2,19 +2,16 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import PurePath
 from typing import NamedTuple
 
-from diag._daemons.nodes import expand, fold, short_name
-from diag._fleet.answers import Answer, Filter
+from diag._fleet.answers import Answer
+from diag._fleet.node_sets import fold
 from diag._model.diagnosis import Confidence, Configuration, Evidence, Finding, Subject
 
 MISMATCH = "slurm-config-mismatch"
 CONTROLLER = "slurmctld"
-# What a daemon says when some node runs with the wrong file.
-_COMPLAINTS = (MISMATCH, "slurm-relay-cannot-resolve")
 _SHORT_DIGEST = 8
 
 
@@ -28,17 +25,13 @@ class _Standard(NamedTuple):
     settled: bool  # False if it has no better claim than another
 
 
-def with_configuration_compared(answers: Sequence[Answer], filter: Filter) -> list[Answer]:
+def compared(answers: Sequence[Answer]) -> dict[int, Finding | None]:
+    """By position, for each answer that tells of its file: what is wrong with it, or None."""
     files = {n: file for n, answer in enumerate(answers) if (file := _slurm_conf(answer))}
     if not files:
-        return list(answers)
+        return {}
     standard = _standard([(answers[n], file) for n, file in files.items()])
-    mismatches = {
-        n: mismatch
-        for n, file in files.items()
-        if (mismatch := _mismatch(answers[n], file, standard))
-    }
-    return _joined(answers, mismatches, filter)
+    return {n: _mismatch(answers[n], file, standard) for n, file in files.items()}
 
 
 def _slurm_conf(answer: Answer) -> Configuration | None:
@@ -108,45 +101,3 @@ def _cat(node: str, path: str) -> str:
 def _over_ssh(node: str, *command: str) -> str:
     """Quoted twice: a node chose the path, and two shells will read it."""
     return shlex.join(["ssh", node, shlex.join(command)])
-
-
-def _accused(answer: Answer, complaint: Finding) -> set[str]:
-    if complaint.id not in _COMPLAINTS:
-        return set()
-    if answer.daemon != CONTROLLER:
-        return {short_name(answer.node)}
-    return set(map(short_name, expand(complaint.subject.host or "")))
-
-
-def _joined(
-    answers: Sequence[Answer], mismatches: dict[int, Finding], filter: Filter
-) -> list[Answer]:
-    """Each mismatch goes to its node, and the complaints about that node hang under it."""
-    position = {short_name(answers[n].node): n for n in mismatches}
-    explained: dict[tuple[int, str], int] = {}
-    for n, answer in enumerate(answers):
-        for complaint in answer.findings:
-            accused = _accused(answer, complaint) if complaint.ongoing else set()
-            for node in accused & position.keys():
-                mismatches[position[node]] = _supported(mismatches[position[node]], complaint)
-            if accused and accused <= position.keys():
-                explained[n, complaint.key] = position[min(accused)]
-    shown = {n: mismatch for n, mismatch in mismatches.items() if not filter.hides(mismatch)}
-
-    joined = list(answers)
-    for n in shown.keys() | {n for n, _ in explained}:
-        own = [shown[n]] if n in shown else []
-        for finding in answers[n].findings:
-            by = explained.get((n, finding.explained_by or finding.key))
-            if by is None:
-                own.append(finding)
-            elif by in shown and (by != n or finding.id != MISMATCH):
-                own.append(replace(finding, explained_by=shown[by].key))
-        joined[n] = answers[n].with_findings(own)
-    return joined
-
-
-def _supported(mismatch: Finding, complaint: Finding) -> Finding:
-    confidence = max(mismatch.confidence, complaint.confidence, key=lambda each: each.level)
-    evidence = (*mismatch.evidence, *complaint.evidence[:1])[:6]
-    return replace(mismatch, confidence=confidence, evidence=evidence)

@@ -14,6 +14,7 @@ from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
 from ClusterShell.Task import task_self, task_terminate
 from ClusterShell.Worker.Ssh import SshClient, WorkerSsh
 
+from diag._fleet.node_sets import fold
 from diag._model.errors import DiagError
 
 LARGEST_REPLY = 4 << 20
@@ -88,7 +89,7 @@ class Ssh:
         gatherers = [_Replies(command, nodes, receive) for command, nodes in commands.items()]
         try:
             for command, replies in zip(commands, gatherers, strict=True):
-                nodes = NodeSet.fromlist(list(replies.pending), resolver=RESOLVER_NOGROUP)
+                nodes = NodeSet(fold(replies.pending), resolver=RESOLVER_NOGROUP)
                 worker = _Worker(nodes, replies, self.timeout, command=command, stderr=True)
                 task.schedule(worker)
                 worker.set_write_eof()

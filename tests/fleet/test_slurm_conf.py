@@ -1,4 +1,5 @@
 import shlex
+from dataclasses import replace
 
 from diag import Confidence
 from tests.fleet.support import answer, finding, fleet, rows, slurm_conf
@@ -78,3 +79,20 @@ def test_a_path_from_a_node_is_quoted_for_both_shells():
     (mismatch,) = fleet(answer("cn1", configuration=slurm_conf("a", True, path))).findings
     ssh, node, remote = shlex.split(mismatch.confirm[0])
     assert (ssh, node, shlex.split(remote)[-1]) == ("ssh", "cn1", path)
+
+
+def test_a_complaint_that_the_files_contradict_is_doubted():
+    answers = [*nodes("a", "a"), controller("a", finding("slurm-config-mismatch", host="cn2"))]
+    (complaint,) = fleet(*answers).findings
+    assert complaint.confidence == "possible"
+    assert fleet(*answers, min_confidence=Confidence.LIKELY).verdict == "clear"
+
+
+def test_a_complaint_about_several_nodes_is_explained_only_if_all_differ():
+    complaint = replace(
+        finding("slurm-config-mismatch", host="cn1"), summary="On cn[1-2] it differs."
+    )
+    for digests, explained in (("bb", True), ("ab", False), ("ba", False)):
+        mismatch, folded = fleet(*nodes(*digests), controller("a", complaint)).findings
+        assert "ctl1:trace" in [evidence.source for evidence in mismatch.evidence]
+        assert (folded.explained_by == mismatch.key, folded.confidence) == (explained, "confirmed")
