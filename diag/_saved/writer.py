@@ -4,7 +4,7 @@ import os
 import stat
 import threading
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -75,14 +75,14 @@ def _create(path: Path) -> int:
 
 
 class CaptureFile:
-    """Never raises: after a `failure` it writes nothing more. It stays within `room` bytes."""
+    """Never raises: after a `failure` it writes nothing more."""
 
-    def __init__(self, path: Path, room: int | None = None) -> None:
+    def __init__(self, path: Path, has_room: Callable[[int], bool] = lambda size: True) -> None:
         from diag._saved.encoder import Encoder
 
         self.path = path
         self.failure: str | None = None
-        self._room = room
+        self._has_room = has_room
         self._fd: int | None = None
         self._lines: list[str] = []
         self._compressor = zlib.compressobj(level=3, wbits=31)
@@ -136,11 +136,9 @@ class CaptureFile:
         if self.failure or self._fd is None:
             return
         data = self._compressor.compress(text.encode()) + self._compressor.flush(mode)
-        if self._room is not None:
-            if len(data) > self._room:
-                data = data[: self._room]
-                self._fail("it has reached the limit on disk use")
-            self._room -= len(data)
+        if not self._has_room(len(data)):
+            self._fail("the limit on disk use is reached")
+            return
         try:
             while data:
                 data = data[os.write(self._fd, data) :]

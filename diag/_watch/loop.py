@@ -1,0 +1,126 @@
+"""When to look, when to diagnose and when to report."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from diag._live.capture import Capture
+from diag._live.target import Target
+from diag._model.diagnosis import Diagnosis
+from diag._model.errors import DiagError
+from diag._state.state import State
+from diag._watch.alarms import Alarms, Change
+from diag._watch.pace import Pace
+from diag._watch.recorder import Recorder
+from diag._watch.restarts import Succession
+from diag._watch.window import Window
+
+# A new finding is looked at again this much later. By then a symptom's cause has shown, a refusal
+# that was only a restart has passed, and the calls that followed are there to be saved.
+SETTLING = 3.0
+
+
+class Audience(Protocol):
+    def changed(self, change: Change) -> bool:
+        """False if nobody is listening any more."""
+
+    def stands(self, diagnosis: Diagnosis) -> None: ...
+    def tell(self, news: str) -> None: ...
+
+
+@dataclass(kw_only=True)
+class Watch:
+    attach: Callable[[Target], Capture]
+    conclude: Callable[[State], Diagnosis]
+    new_window: Callable[[], Window]
+    audience: Audience
+    alarms: Alarms
+    recorder: Recorder | None = None
+    duration: float = math.inf
+    until_problem: bool = False
+    _deadline: float = field(default=math.inf, init=False)
+    _is_stopped: bool = field(default=False, init=False)
+
+    def stop(self) -> None:
+        """Safe in a signal handler."""
+        self._is_stopped = True
+
+    def run(self, first: Target, succession: Succession) -> None:
+        target: Target | None = first
+        while target:
+            window = self.new_window()
+            try:
+                with self.attach(target) as capture:
+                    self._follow(capture, window, succession)
+            except DiagError:
+                if target is first or target.is_running():
+                    raise  # otherwise it died again before diag could attach
+            succession.ended(window.heirs())
+            if window.state.capture:
+                self._publish(self.conclude(window.state), window)
+            if self._is_over:
+                return
+            self.audience.tell(f"{target.name} (pid {target.pid}) has ended. Waiting for it.")
+            self.alarms.lose_sight(f"{target.name} is not running.")
+            target = self._await(succession)
+
+    @property
+    def _is_over(self) -> bool:
+        return self._is_stopped or time.monotonic() >= self._deadline
+
+    def _follow(self, capture: Capture, window: Window, succession: Succession) -> None:
+        target = capture.target
+        self._deadline = min(self._deadline, time.monotonic() + self.duration)
+        self.audience.tell(f"Watching {target.name} (pid {target.pid}).")
+        looks, checks = Pace(10, 60), Pace(1, 10)
+        settled: float | None = None
+        window.begin()
+        for batch in capture:
+            window.feed(batch)
+            if self._is_over or capture.target_exited:
+                capture.stop()
+                continue
+            # A finding that is settling needs the window in which it was found.
+            is_decisive = time.monotonic() >= settled if settled else window.is_full
+            if not is_decisive and (settled or not checks.is_due()):
+                continue
+            if is_decisive or looks.is_due():
+                with looks:
+                    window.feed(capture.look())
+                    succession.observe(target)
+            with checks:
+                window.feed(capture.totals())
+                diagnosis = self.conclude(window.state)
+            if not settled and self.alarms.has_news(diagnosis):
+                settled = time.monotonic() + SETTLING
+            else:
+                settled = None
+                self._publish(diagnosis, window, may_turn=is_decisive)
+
+    def _publish(self, diagnosis: Diagnosis, window: Window, *, may_turn: bool = False) -> None:
+        now, turns = time.monotonic(), may_turn and window.is_full
+        appeared = self.alarms.raise_new(diagnosis, now)
+        cleared = self.alarms.clear_old(diagnosis, window.state, window.began, now) if turns else ()
+        if appeared or cleared:
+            change = Change(self.alarms.diagnosis, appeared, cleared, time.time())
+            if self.recorder and change.new_causes:
+                change = replace(change, saved=self.recorder.save(window.records(), change))
+            if not self.audience.changed(change) or (appeared and self.until_problem):
+                self.stop()
+        else:
+            self.audience.stands(self.alarms.diagnosis)
+        if turns and not self._is_over:
+            window.turn()
+
+    def _await(self, succession: Succession) -> Target | None:
+        searches = Pace(0.2, 2, share=0.004)
+        while not self._is_over:
+            self.audience.stands(self.alarms.diagnosis)
+            if searches.is_due():
+                with searches:
+                    if successor := succession.successor():
+                        return successor
+            time.sleep(0.2)
+        return None

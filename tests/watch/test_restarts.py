@@ -1,0 +1,99 @@
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from diag._live.target import find_target
+from diag._watch.restarts import Succession
+from tests.support import ROOT, require_programs, require_root
+
+NAME = f"sleeper{os.getpid()}"
+
+
+@pytest.fixture
+def start(tmp_path):
+    program = shutil.copy(shutil.which("sleep"), tmp_path / NAME)
+
+    def start(argument="600", **options):
+        process = cleanup.enter_context(
+            subprocess.Popen(["sleep", argument], executable=program, **options)
+        )
+        cleanup.callback(process.kill)
+        while not Path(f"/proc/{process.pid}/cmdline").read_text():
+            time.sleep(0.01)
+        return process
+
+    with ExitStack() as cleanup:
+        yield start
+
+
+def after_the_end_of(process, wanted=None):
+    succession = Succession(find_target(process.pid), wanted or str(process.pid))
+    process.kill()
+    process.wait()
+    succession.ended(set())
+    return succession
+
+
+def test_the_same_command_started_again_is_the_successor(start):
+    succession = after_the_end_of(start())
+    assert succession.successor() is None
+    again = start()
+    assert succession.successor().pid == again.pid
+
+
+def test_other_arguments_will_do_only_when_it_was_named(start):
+    by_pid, by_name = after_the_end_of(start()), after_the_end_of(start(), NAME)
+    other = start("601")
+    assert by_pid.successor() is None
+    assert by_name.successor().pid == other.pid
+
+
+def test_another_instance_is_not_taken_for_it(start):
+    start()
+    assert after_the_end_of(start()).successor() is None
+
+
+def test_it_does_not_guess_between_two(start):
+    succession = after_the_end_of(start())
+    start(), start()
+    assert succession.successor() is None
+
+
+def test_a_user_cannot_pose_as_the_daemon():
+    require_root()
+    command = ["sleep", f"600.{os.getpid()}"]
+    with subprocess.Popen(command) as daemon:
+        time.sleep(0.2)
+        succession = after_the_end_of(daemon)
+    with subprocess.Popen(command, user=65534) as impostor:
+        time.sleep(0.2)
+        successor = succession.successor()
+        impostor.kill()
+    assert successor is None
+
+
+def test_a_stranger_with_the_same_pid_is_not_followed():
+    require_root()
+    require_programs("unshare")
+    program = """if True:
+        import subprocess, time
+        from diag._live.target import find_target
+        from diag._watch.restarts import Succession
+        daemon = subprocess.Popen(["sleep", "600"])
+        time.sleep(0.2)
+        target = find_target(daemon.pid)
+        succession = Succession(target, str(daemon.pid))
+        daemon.kill(), daemon.wait(), succession.ended(set())
+        with open("/proc/sys/kernel/ns_last_pid", "w") as last:
+            last.write(str(daemon.pid - 1))
+        stranger = subprocess.Popen(["sleep", "601"])
+        time.sleep(0.2)
+        print(stranger.pid == daemon.pid, target.is_running(), succession.successor())"""
+    command = ["unshare", "--pid", "--fork", "--mount-proc", sys.executable, "-c", program]
+    assert subprocess.check_output(command, cwd=ROOT, text=True) == "True False None\n"
