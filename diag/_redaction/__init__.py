@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from diag._model.diagnosis import Diagnosis
-from diag._model.events import CaptureInfo
 from diag._model.records import Record
+from diag._model.source import Source
 from diag._model.texts import with_texts
 from diag._redaction.records import Records
 from diag._redaction.texts import Texts
@@ -63,7 +63,7 @@ class Redactor:
         for record in self.observing(records):
             now = time.monotonic()
             held.append((now, record))
-            if isinstance(record, CaptureInfo) and record.seconds == 0:
+            if isinstance(record, Source) and record.live:
                 longest = LONGEST_HELD_LIVE
             if len(held) > MOST_HELD + 1000 or now - held[0][0] > longest:
                 self._records.refresh_sources()

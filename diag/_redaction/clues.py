@@ -2,6 +2,7 @@
 
 import re
 
+from diag._daemons import recognise
 from diag._redaction.names import NAME, RANGE, Names
 from diag._redaction.words import CERTAIN_ENDINGS, LIKELY_ENDINGS, ORDINARY
 
@@ -49,6 +50,17 @@ def learn_from(text: str, names: Names) -> None:
                 _learn(kind, name.rstrip("."), names)
 
 
+def learn_from_message(message: str, names: Names) -> None:
+    """The daemons' profiles know where the names stand in their messages."""
+    for statement in recognise(message):
+        is_lookup = statement.kind in ("name-unresolved", "dns-silent")
+        for field, name in statement.fields.items():
+            if field in ("host", "hosts", "server", "relay") or (is_lookup and field == "name"):
+                names.learn_host(name)
+            elif field == "user":
+                names.learn_user(name)
+
+
 def _learn(kind: str, name: str, names: Names) -> None:
     if kind in ("maybe", "someone") and (name.lower() in ORDINARY or name.endswith(("ed", "ing"))):
         return
@@ -57,5 +69,5 @@ def _learn(kind: str, name: str, names: Names) -> None:
     elif kind == "domain":
         for domain in name.split():
             names.learn_domain(domain)
-    else:
+    elif name.rpartition(".")[2] not in CERTAIN_ENDINGS:  # HTCondor has host@host too
         names.learn_user(name)

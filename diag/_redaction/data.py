@@ -17,9 +17,11 @@ HEADER = 16  # bytes
 # Over TCP a length comes first. One question, and few records.
 _DNS = re.compile(r"(?s)(?:..)??..[\x00-\x07\x80-\x87].\0\x01(?:[\0\x01].){3}(?=[\x01-\x3f][\w-])")
 _NSCD = re.compile(r"(?s)\x02\0\0\0(?:(?P<user>[\0\x0f])|[\x04\x05\x0e])\0\0\0.\0\0\0([\w.-]+)\0")
-_PIECE = re.compile(r"[A-Za-z0-9]+")
+# The type of a PBS request, and the length of its user's name.
+_PBS = re.compile(r"(\+2\+[12](?:\+\d|2\+\d\d))(?:\+(\d)|2\+(\d\d))(?=[A-Za-z])")
+_PIECE = re.compile(r"\d+|[A-Za-z][A-Za-z0-9]*")
 _WORD = re.compile(rf"{NAME}", re.ASCII)
-_VERDICTS = frozenset({"munge", "expired", "rewound", "replayed", "unauthorized", "updating"})
+_MUNGE_WORD = re.compile(r"MUNGE|Expired|Rewound|Replayed|Unauthorized|cred[entia]*")
 _NOT_TEXT = re.compile(r"[^\n -~]")
 
 
@@ -28,6 +30,12 @@ def learn_from_lookup(data: str, names: Names) -> None:
         names.learn_host(_question(data, header.end())[0])
     elif request := _NSCD.match(data):
         (names.learn_user if request["user"] else names.learn_host)(request[2])
+    elif request := _PBS.match(data):
+        names.learn_user(_requester(request))
+
+
+def _requester(request: re.Match[str]) -> str:
+    return request.string[request.end() :][: int(request[2] or request[3])]
 
 
 def _question(data: str, start: int) -> tuple[str, int]:
@@ -49,9 +57,17 @@ class Disguise:
             name, end = _question(data, header.end())
             labels = "".join(chr(len(label)) + label for label in self._replace(name).split("."))
             return header[0] + labels + data[end : end + 5]  # type and class, but no answers
+        if request := _PBS.match(data):
+            user = _requester(request)
+            stand_in, rest = self._replace(user), data[request.end() + len(user) :]
+            length = f"{'2' * (len(stand_in) > 9)}+{len(stand_in)}"
+            return request[1] + length + stand_in + self._text(rest)
         head = data[:HEADER]
         if "\0" not in head and sum(byte > "\x7f" for byte in head) > 3:  # it could be a key
             return self._noise(data).decode("latin-1")
+        return self._text(data)
+
+    def _text(self, data: str) -> str:
         for start, end in secrets_in(data):
             data = data[:start] + self._scrambled(data[start:end]) + data[end:]
         return _WORD.sub(self._word, data[:HEADER] + _NOT_TEXT.sub("\0", data[HEADER:]))
@@ -64,7 +80,8 @@ class Disguise:
         return _PIECE.sub(lambda piece: self._piece(piece[0], own), replaced)
 
     def _piece(self, piece: str, own: set[str]) -> str:
-        is_plain = len(piece) <= 3 or piece.lower() in ORDINARY or piece.lower() in _VERDICTS
+        is_short = len(piece) <= (3 if piece.isdigit() else 2)
+        is_plain = is_short or piece.lower() in ORDINARY or bool(_MUNGE_WORD.fullmatch(piece))
         return piece if is_plain or piece not in own else self._scrambled(piece)
 
     def _scrambled(self, text: str) -> str:

@@ -6,7 +6,7 @@ cn[01-10] become host-a07 and host-a[01-10], and the one is still within the oth
 
 import re
 from collections.abc import Iterator
-from string import ascii_lowercase
+from string import ascii_lowercase, digits
 
 from diag._redaction.words import CERTAIN_ENDINGS, LIKELY_ENDINGS, ORDINARY, UNIVERSAL
 
@@ -33,6 +33,9 @@ class Names:
         self._labels: dict[str, str] = {}
         self._domains: set[str] = set()
 
+    def __len__(self) -> int:
+        return len(self._hosts) + len(self._users) + len(self._labels) + len(self._domains)
+
     def learn_host(self, name: str) -> None:
         """Takes a name, short or full, or a list or range of them."""
         for found in _NAME.findall(name):
@@ -41,6 +44,7 @@ class Names:
                 if re.search("[a-z]", domain) and not domain.endswith(".arpa"):
                     self.learn_host(domain)
                 continue
+            host = re.sub(r"^\d{1,2}(?=[a-z]{3})", "", host)
             if domain in CERTAIN_ENDINGS:
                 domain = f"{host}.{domain}"
             elif host not in UNIVERSAL or domain:
@@ -101,9 +105,15 @@ class Names:
             in_domain = rest[:1] == "." and self._label_begun(rest[1:].partition(".")[0].lower())
             if not (in_domain or (belongs and name == lower and lower not in UNIVERSAL)):
                 return None
+        if name[:1].isdigit() and self._knows(lower.lstrip(digits)):
+            bare = name.lstrip(digits)  # PBS puts a length before each string
+            return name.removesuffix(bare) + (self._stand_in(bare, rest, belongs, False) or bare)
         if host := self._hosts.get(_NUMBER.sub("#", lower)):
             return host + "-".join(_NUMBER.findall(name))
         return self._users.get(lower)
+
+    def _knows(self, name: str) -> bool:
+        return name in self._users or _NUMBER.sub("#", name) in self._hosts
 
     def _label_begun(self, text: str) -> str | None:
         """strace and Torque both cut names short."""

@@ -7,10 +7,12 @@ from typing import Any
 from diag._model import notation
 from diag._model.calls import Call, Frame
 from diag._model.files import Endpoint
+from diag._model.logs import LogLine
 from diag._model.payloads import CARRIERS, discreet_line, holds_secrets, is_message, with_strings
 from diag._model.secrets import HIDDEN, without_secrets
 from diag._model.snapshots import ProcessInfo, Setting, Statistic
 from diag._model.source import Source
+from diag._redaction.clues import learn_from_message
 from diag._redaction.data import Disguise
 from diag._redaction.texts import Texts
 
@@ -26,6 +28,7 @@ _VOCABULARY = {
     "reason",
     "digest",
 }
+_DECORATION = re.compile(rf"(?<=[\dD]){notation.DECORATION}")
 _HOST_SETTING = re.compile(
     r"(?i)(?:host(?:name)?|machine|controller|addr|nodename|nodes|clustername|server|_domain)$"
 )
@@ -61,6 +64,8 @@ class Records:
             names.learn_host(host)
         if user := getattr(record, "user", None):
             names.learn_user(user)
+        if isinstance(record, LogLine):
+            learn_from_message(record.message, names)
         if isinstance(record, Statistic) and "user" in record.section:
             names.learn_user(record.name)
         if isinstance(record, Setting) and (
@@ -89,11 +94,7 @@ class Records:
     def refresh_sources(self) -> None:
         """A source is completed as it is read, and so must its copy be."""
         for source, copy in self._sources.items():
-            if (source.lines, source.skipped, source.clock) != (
-                copy.lines,
-                copy.skipped,
-                copy.clock,
-            ):
+            if _progress(source) != _progress(copy):
                 fresh = self._fields(source)
                 for name in {field.name for field in fields(Source)} - {"name", "trace"}:
                     setattr(copy, name, getattr(fresh, name))
@@ -103,13 +104,17 @@ class Records:
         return replace(record, **{name: self.copy(getattr(record, name)) for name in names})
 
     def _call(self, call: Call) -> Call:
-        texts = self._texts
+        texts, grown = self._texts, 0
 
         def data(text: str) -> str:
+            nonlocal grown
             file = notation.decoration(call.args)
             if file and holds_secrets(file.path):
                 return HIDDEN
-            return other(text) if is_message(text, call.fd) else self._disguise(text)
+            if not is_message(text, call.fd):
+                return self._disguise(text)
+            grown += len(message := other(text)) - len(text)
+            return message
 
         def other(text: str) -> str:
             return texts.plain(without_secrets(text))
@@ -121,16 +126,22 @@ class Records:
         if '"' in args:
             args = with_strings(call.name, args, data, other)
             args = args if call.name in CARRIERS else without_secrets(args)
+        outcome, result = decorations(texts.unhexed(call.outcome)), call.result
+        if grown and result and result > 0:  # the count tells whether a message is whole
+            result = max(1, result + grown)
+            outcome = re.sub(r"^\w+", str(result), outcome)
         return replace(
             call,
             source=self.copy(call.source),
             args=args,
-            outcome=decorations(texts.unhexed(call.outcome)),
+            outcome=outcome,
+            result=result,
             stack=self.copy(call.stack),
         )
 
 
-_DECORATION = re.compile(rf"(?<=[\dD]){notation.DECORATION}")
+def _progress(source: Source) -> tuple[object, ...]:
+    return source.lines, source.unread, source.clock, bool(source.skipped), bool(source.cut)
 
 
 def _guarded(record: Any) -> Any:

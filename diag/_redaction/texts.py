@@ -12,6 +12,7 @@ from diag._redaction.data import learn_from_lookup
 from diag._redaction.names import Names
 
 _IN_HEX = re.compile(r"(?<=[<,@])(?:\\x[0-9a-f]{2})+")  # what -xx makes of -y's paths
+_LEGIBLE = re.compile(rb"[\n\t -~]{8,}")  # a shorter run in binary data may be chance
 _RAW_ADDRESS = re.compile(rf"(?<=_addr=){notation.STRING}")
 
 
@@ -19,6 +20,7 @@ class Texts:
     def __init__(self) -> None:
         self.names, self.addresses = Names(), Addresses()
         self.learn = lru_cache(4096)(self._learn)
+        self._replaced = lru_cache(16_384)(self._replace)
 
     def _learn(self, text: str) -> None:
         if "\\" not in text:
@@ -26,10 +28,15 @@ class Texts:
             return
         for data in notation.strings(text):
             learn_from_lookup(data.decode("latin-1"), self.names)
-            learn_from(data.decode("latin-1"), self.names)
+            for run in _LEGIBLE.findall(data):
+                learn_from(run.decode(), self.names)
         learn_from(decoded(re.sub(notation.STRING, '""', text)), self.names)
 
     def plain(self, text: str) -> str:
+        return self._replaced(text, len(self.names))
+
+    def _replace(self, text: str, known: int) -> str:
+        """`known` keeps the cache from answering with fewer names than there are now."""
         return self.names.replace(self.addresses.replace(text))
 
     def line(self, text: str) -> str:
