@@ -66,7 +66,8 @@ class ThreadInfo(Row):
     user_stack: tuple[Frame, ...] = ()
     cpu_seconds: float | None = None  # user and system, since it started
     switches: int | None = None  # context switches since it started
-    busy_seconds: float | None = None  # how long it has been computing without a pause
+    busy_seconds: float | None = None  # how long it has lately been computing
+    asleep_seconds: float | None = None  # how long it is known not to have woken
 
 
 @dataclass(slots=True, eq=False, kw_only=True)

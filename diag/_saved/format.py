@@ -181,6 +181,7 @@ RECORDS = (
         cpu_seconds=_SECONDS,
         switches=_COUNT,
         busy_seconds=_SECONDS,
+        asleep_seconds=_SECONDS,
     ),
     Shape(
         "wait",

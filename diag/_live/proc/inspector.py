@@ -1,27 +1,104 @@
-"""Everything that /proc can tell about one process."""
+"""Everything that can be told about one process without tracing it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from diag._live.proc.context import Context
+from diag._live.proc.cpu import cpu_samples
+from diag._live.proc.mounts import holding, mounts, shortage, task_limits
+from diag._live.proc.neighbours import Neighbours, Owners
 from diag._live.proc.open_files import descriptors
-from diag._live.proc.patience import gathered
-from diag._live.proc.processes import limits, process_info
-from diag._live.proc.tasks import threads
+from diag._live.proc.patience import Errands, gathered
+from diag._live.proc.processes import Stat, limits, process_info
+from diag._live.proc.sockets import Network
+from diag._live.proc.tasks import Threads
+from diag._model.events import Remark, Unfinished
 from diag._model.records import Record
+from diag._model.snapshots import DescriptorListing, ProcessInfo, ThreadInfo
 from diag._model.source import Source
+
+PATIENCE = 15.0  # seconds for one look
+WORTH_SAMPLING = 0.9  # seconds of computing
 
 
 class Inspector:
+    """`context` adds the log, the configuration and the file systems: leave it off for workers."""
+
     def __init__(self, source: Source, pid: int, *, context: bool = True) -> None:
         self._source, self._pid = source, pid
+        self._threads = Threads(source, pid)
+        self._context = Context(pid) if context else None
+        self._errands: Errands[str] = Errands()
+        self._owners: Owners = {}
+        self._started: float | None = None
+        self._is_stuck = False
 
     def begin(self) -> list[Record]:
-        return gathered(self._snapshot(), 5)[0]
+        """The process, its descriptors, limits and threads. Call it before attaching a tracer."""
+        return self._patiently(self._records(thorough=False))
 
     def look(self) -> list[Record]:
-        return self.begin()
+        """All that again, with what has not moved since the last time, and why."""
+        return self._patiently(self._records(thorough=True))
 
-    def _snapshot(self) -> Iterator[Record]:
-        source, pid = self._source, self._pid
-        yield from filter(None, (process_info(source, pid), descriptors(source, pid)))
+    def _patiently(self, records: Iterator[Record]) -> list[Record]:
+        found, finished = (
+            ([], False) if self._is_stuck else gathered(self._alone(records), PATIENCE)
+        )
+        late = f"/proc/{self._pid} did not answer in time, so not all of it was read."
+        return found if finished else [*found, Remark(late)]
+
+    def _alone(self, records: Iterator[Record]) -> Iterator[Record]:
+        """While one look is stuck, no more are piled on top of it."""
+        self._is_stuck = True
+        try:
+            yield from records
+        finally:
+            self._is_stuck = False
+
+    def _records(self, *, thorough: bool) -> Iterator[Record]:
+        source, pid, network = self._source, self._pid, Network(self._pid)
+        info = process_info(source, pid)
+        if info is None or not self._is_the_same(info):
+            return
+        yield info
+        threads = self._threads.look()
+        yield from threads
+        if listing := descriptors(source, pid, network):
+            yield listing
         yield from limits(source, pid)
-        yield from threads(source, pid)
+        if not thorough:
+            return
+        yield from (Unfinished(each.call) for each in threads if each.call and each.asleep_seconds)
+        neighbours = Neighbours(source, pid)
+        yield from neighbours.waits(pid, threads)
+        yield from neighbours.sockets(listing, network, self._owners) if listing else ()
+        yield from task_limits(source, pid)
+        yield from self._hot_code(threads)
+        if self._context:
+            yield from self._file_systems(listing)
+            yield from self._context.records(info, listing)
+
+    def _is_the_same(self, info: ProcessInfo) -> bool:
+        """A pid can be used again."""
+        stat = Stat.of(info.pid)
+        if stat and self._started is None:
+            self._started = stat.started
+        return stat is not None and stat.started == self._started
+
+    def _hot_code(self, threads: list[ThreadInfo]) -> Iterator[Record]:
+        busiest = max(threads, key=lambda thread: thread.busy_seconds or 0, default=None)
+        if busiest and busiest.tid and (busiest.busy_seconds or 0) >= WORTH_SAMPLING:
+            yield from cpu_samples(self._source, self._pid, busiest.tid)
+
+    def _file_systems(self, listing: DescriptorListing | None) -> Iterator[Record]:
+        """Only those that it writes to are asked for their free space."""
+        rows = mounts(self._source, self._pid)
+        files = [row.file for row in listing.rows] if listing else []
+        written = {f.path for f in files if f.kind == "file" and f.path and "w" in (f.mode or "")}
+        points = sorted(holding((path for path in written if not path.startswith("/dev/")), rows))
+        root = f"/proc/{self._pid}/root"
+        for point, lack in self._errands.run(lambda point: shortage(root + point), points):
+            if lack:
+                rows[point] = replace(rows[point], full=True, text=f"{rows[point].text}: {lack}")
+        yield from rows.values()

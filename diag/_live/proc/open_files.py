@@ -1,11 +1,10 @@
 """A process's descriptors, without touching the files behind them: one may be on a dead mount."""
 
-import os
 import time
 from dataclasses import replace
 
 from diag._live.proc import procfs
-from diag._live.proc.sockets import Network
+from diag._live.proc.sockets import Network, protocol_of
 from diag._model.files import OpenFile, parse_target
 from diag._model.snapshots import DescriptorListing, DescriptorRow
 from diag._model.source import Source
@@ -50,11 +49,7 @@ def descriptors(
 
 
 def _socket(pid: int, fd: int, file: OpenFile, network: Network) -> OpenFile:
-    try:
-        name = os.getxattr(f"/proc/{pid}/fd/{fd}", "system.sockprotoname")
-    except OSError:
-        return file
-    file.protocol = name.rstrip(b"\0").decode().lower().removesuffix("v6").partition("-")[0]
+    file.protocol = protocol_of(pid, fd)
     if known := network.table(file.protocol).get(file.inode):
         return replace(known.file, mode=file.mode)
     # One that was closed since its link was read is in no table either.

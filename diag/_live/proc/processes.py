@@ -1,7 +1,6 @@
 """A process as /proc describes it."""
 
 import os
-import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,9 +10,9 @@ from diag._live.proc import procfs
 from diag._live.proc.patience import gathered
 from diag._model.snapshots import Limit, ProcessInfo
 from diag._model.source import Source
+from diag._readers.listings.proc import limit
 
 TICK = 1 / os.sysconf("SC_CLK_TCK")
-_LIMIT = re.compile(r"^Max (.+?)  +(\d+|unlimited) +(\d+|unlimited).*", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,16 +80,5 @@ def _user_name(uid: int) -> str:
 
 
 def limits(source: Source, pid: int) -> Iterator[Limit]:
-    for row in _LIMIT.finditer(procfs.read(f"{pid}/limits")):
-        soft, hard = (int(value) if value.isdigit() else None for value in row.group(2, 3))
-        text = " ".join(row[0].split())
-        yield Limit(
-            source=source,
-            line=0,
-            time=time.time(),
-            text=text,
-            pid=pid,
-            name=row[1],
-            soft=soft,
-            hard=hard,
-        )
+    rows = (limit(source, 0, line, pid) for line in procfs.read(f"{pid}/limits").splitlines())
+    return filter(None, rows)

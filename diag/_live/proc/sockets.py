@@ -1,6 +1,7 @@
 """The sockets of a process's own network namespace. psutil sees only diag's."""
 
 import ipaddress
+import os
 import re
 import struct
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ _TCP_STATES = """- ESTABLISHED SYN_SENT SYN_RECV FIN_WAIT1 FIN_WAIT2 TIME_WAIT C
     LAST_ACK LISTEN CLOSING SYN_RECV""".split()  # noqa: SIM905
 _UNIX_LISTENING, _UNIX_CONNECTED = 0x10000, "03"
 _UNIX_ROW = re.compile(r"\w+: \w+ \w+ ([0-9A-F]{8}) \w+ (\w\w) +(\d+) ?(.*)")
+
+_Ends = tuple[Endpoint | None, Endpoint | None]
 
 
 @dataclass(slots=True)
@@ -30,6 +33,7 @@ class Network:
     def __init__(self, pid: int) -> None:
         self._pid = pid
         self._tables: dict[str, dict[int | None, Socket]] = {}
+        self._by_ends: dict[str | None, dict[_Ends, Socket]] = {}
 
     def table(self, protocol: str | None) -> dict[int | None, Socket]:
         """The sockets of one protocol, by inode."""
@@ -45,17 +49,21 @@ class Network:
         mine, table = near.file, self.table(near.file.protocol)
         if mine.protocol == "unix" or mine.peer is None:
             return table.get(near.peer_inode) if near.peer_inode else None
-        candidates = [
-            s for s in table.values() if s.file.local and s.file.local.port == mine.peer.port
-        ]
-        for far in candidates:
-            if (far.file.local, far.file.peer) == (mine.peer, mine.local):
-                return far
-        if not mine.peer.is_loopback and (mine.local and mine.local.host) != mine.peer.host:
-            return None
-        hosts = {mine.peer.host, *WILDCARDS}
-        listeners = (s for s in candidates if not s.file.peer and s.file.local)
-        return next((s for s in listeners if s.file.local and s.file.local.host in hosts), None)
+        if mine.protocol not in self._by_ends:
+            self._by_ends[mine.protocol] = {(s.file.local, s.file.peer): s for s in table.values()}
+        wanted: list[_Ends] = [(mine.peer, mine.local)]
+        if mine.peer.is_loopback or (mine.local and mine.local.host == mine.peer.host):
+            hosts = (mine.peer.host, *WILDCARDS)
+            wanted += [(Endpoint(host, mine.peer.port), None) for host in hosts]
+        return next(filter(None, map(self._by_ends[mine.protocol].get, wanted)), None)
+
+
+def protocol_of(pid: int, fd: int) -> str | None:
+    try:
+        name = os.getxattr(f"/proc/{pid}/fd/{fd}", "system.sockprotoname")
+    except OSError:
+        return None
+    return name.rstrip(b"\0").decode().lower().removesuffix("v6").partition("-")[0]
 
 
 def _internet(pid: int, protocol: str) -> Iterator[Socket]:

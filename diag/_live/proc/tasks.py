@@ -2,31 +2,129 @@
 
 import re
 import time
+from dataclasses import dataclass, replace
+from functools import partial
 
 from diag._live.proc import procfs
 from diag._live.proc.processes import Stat
+from diag._live.syscalls import call_in_progress
+from diag._model.calls import Call
 from diag._model.snapshots import ThreadInfo
 from diag._model.source import Source
 
 MOST_THREADS = 4096
+BUSY = 0.9  # share of the time that a thread ran, or could have on a loaded host
+IN_USER_CODE = 0.8
+# A tracer's attaching wakes a thread. One that cannot be interrupted goes straight back to sleep.
+_NUDGES = 3
 _KERNEL_FRAME = re.compile(r"\] ([\w.]+)")
+_FRAMES_SHOWN = 5
+
+
+@dataclass(frozen=True, slots=True)
+class _Sighting:
+    time: float
+    stat: Stat
+    registers: str
+    sleeps: int
+    switches: int
+    runnable_seconds: float
+
+    @classmethod
+    def of(cls, folder: str) -> "_Sighting | None":
+        stat, status = Stat.of(folder), procfs.fields(f"{folder}/status")
+        if stat is None:
+            return None
+        sleeps = int(status.get("voluntary_ctxt_switches", 0))
+        switches = sleeps + int(status.get("nonvoluntary_ctxt_switches", 0))
+        runnable = sum(map(int, procfs.read(f"{folder}/schedstat").split()[:2])) / 1e9
+        runnable = max(runnable, stat.user_seconds + stat.system_seconds)
+        return cls(time.time(), stat, procfs.read(f"{folder}/syscall"), sleeps, switches, runnable)
+
+    def at_birth(self) -> "_Sighting":
+        stat = replace(self.stat, state="R", user_seconds=0, system_seconds=0)
+        return _Sighting(self.time - stat.age, stat, "", 0, 0, 0)
+
+    def slept_since(self, earlier: "_Sighting") -> bool:
+        nudges = _NUDGES if self.stat.state == "D" else 0
+        same_place = self.stat.state in "SD" and self.registers == earlier.registers
+        return same_place and earlier.stat.state in "SD" and self.sleeps - earlier.sleeps <= nudges
+
+    def computed_since(self, earlier: "_Sighting") -> float:
+        """The seconds that it spent in its own code, or waiting for a CPU to run it on."""
+        user = self.stat.user_seconds - earlier.stat.user_seconds
+        system = self.stat.system_seconds - earlier.stat.system_seconds
+        if user <= 0 or user < IN_USER_CODE * (user + system):
+            return 0.0
+        if self.stat.state == "R" and self.sleeps - earlier.sleeps <= 2 * _NUDGES:
+            return self.time - earlier.time
+        return self.runnable_seconds - earlier.runnable_seconds
+
+
+@dataclass(frozen=True, slots=True)
+class _History:
+    latest: _Sighting
+    asleep: float | None  # seconds without waking, up to the latest sighting
+    busy: float
+
+
+class Threads:
+    """One process's threads. From the second look on, it knows which have not moved."""
+
+    def __init__(self, source: Source, pid: int) -> None:
+        self._source, self._pid = source, pid
+        self._histories: dict[int, _History] = {}
+
+    def look(self) -> list[ThreadInfo]:
+        tids = procfs.numbers(f"{self._pid}/task")[:MOST_THREADS]
+        seen = {tid: _Sighting.of(f"{self._pid}/task/{tid}") for tid in tids}
+        self._histories = {tid: self._extended(tid, now) for tid, now in seen.items() if now}
+        return [self._describe(tid, history) for tid, history in self._histories.items()]
+
+    def _extended(self, tid: int, now: _Sighting) -> _History:
+        past = self._histories.get(tid) or _History(now.at_birth(), None, 0.0)
+        elapsed = now.time - past.latest.time
+        asleep = (past.asleep or 0) + elapsed if now.slept_since(past.latest) else None
+        busy = now.computed_since(past.latest)
+        busy += past.busy if busy >= BUSY * elapsed else 0
+        return _History(now, asleep, busy)
+
+    def _describe(self, tid: int, history: _History) -> ThreadInfo:
+        now, folder = history.latest, f"{self._pid}/task/{tid}"
+        stat, is_waiting = now.stat, now.stat.state in "SD"
+        stack = tuple(_KERNEL_FRAME.findall(procfs.read(f"{folder}/stack"))) if is_waiting else ()
+        wchan = procfs.read(f"{folder}/wchan").strip("0\n") if is_waiting and not stack else ""
+        call = self._call(tid, now.registers) if is_waiting else None
+        if call:
+            call.time, call.duration = now.time - (history.asleep or 0), history.asleep
+        place = " < ".join(stack[:_FRAMES_SHOWN]) or wchan
+        return ThreadInfo(
+            source=self._source,
+            line=0,
+            time=now.time,
+            text=f"thread {tid} ({stat.name}) state {stat.state} {place}".rstrip(),
+            pid=self._pid,
+            tid=tid,
+            state=stat.state,
+            wchan=wchan or next(iter(stack), None),
+            call=call,
+            kernel_stack=stack,
+            cpu_seconds=stat.user_seconds + stat.system_seconds,
+            switches=now.switches,
+            busy_seconds=history.busy,
+            asleep_seconds=history.asleep,
+        )
+
+    def _call(self, tid: int, registers: str) -> Call | None:
+        words = registers.split()
+        if len(words) != 9:  # it is running, or in a page fault
+            return None
+        number, *arguments, stack_pointer, _ = (int(word, 0) for word in words)
+        if stack_pointer < 2**32:  # a 32-bit program, whose calls have other numbers
+            return None
+        read = partial(procfs.memory, tid)
+        return call_in_progress(self._source, tid, number, arguments, read)
 
 
 def threads(source: Source, pid: int) -> list[ThreadInfo]:
-    found = []
-    for tid in procfs.numbers(f"{pid}/task")[:MOST_THREADS]:
-        folder = f"{pid}/task/{tid}"
-        if stat := Stat.of(folder):
-            found.append(
-                ThreadInfo(
-                    source=source,
-                    line=0,
-                    time=time.time(),
-                    text=f"thread {tid} state {stat.state}",
-                    pid=pid,
-                    tid=tid,
-                    state=stat.state,
-                    kernel_stack=tuple(_KERNEL_FRAME.findall(procfs.read(f"{folder}/stack"))),
-                )
-            )
-    return found
+    return Threads(source, pid).look()

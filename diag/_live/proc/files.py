@@ -1,0 +1,155 @@
+"""Reads ordinary files as the target sees them. Any may never answer: run these as errands."""
+
+import errno
+import fnmatch
+import os
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import BinaryIO, NamedTuple
+
+from diag._live.proc import procfs
+
+LARGEST_FILE = 4 * 2**20  # bytes, for one that is read whole
+TAIL = 512 * 2**10
+LONGEST_COUNT = 256 * 2**20  # bytes that are read only to number a log's lines
+MOST_LINKS = 40
+MOST_MATCHES = 64
+_BLOCK = 2**20
+
+
+class Whole(NamedTuple):
+    path: str
+    modified: float
+    data: bytes
+
+
+class Bookmark(NamedTuple):
+    """How far a log has been read."""
+
+    inode: int = 0
+    offset: int = 0
+    lines: int | None = 0  # before the offset; None if they were too many to count
+
+
+class Tail(NamedTuple):
+    start: Bookmark
+    end: Bookmark
+    data: bytes
+
+
+@contextmanager
+def _located(pid: int, path: str) -> Iterator[int]:
+    """A handle on a path, which opens nothing. Links never lead out of the target's root."""
+    with ExitStack() as handles:
+
+        def step(name: str, folder: int | None, flags: int) -> int:
+            handle = os.open(name, os.O_PATH | flags, dir_fd=folder)
+            handles.callback(os.close, handle)
+            return handle
+
+        trail, names, links = [step(f"/proc/{pid}/root", None, 0)], path.split("/"), 0
+        while names:
+            name = names.pop(0)
+            if name == "..":
+                del trail[max(1, len(trail) - 1) :]
+            elif name not in ("", "."):
+                trail.append(step(name, trail[-1], os.O_NOFOLLOW))
+            if stat.S_ISLNK(os.fstat(trail[-1]).st_mode):
+                target, links = os.readlink("", dir_fd=trail.pop()), links + 1
+                if links > MOST_LINKS:
+                    raise OSError(errno.ELOOP, "too many links")
+                names[:0] = target.split("/")
+                del trail[1 if target.startswith("/") else len(trail) :]
+        yield trail[-1]
+
+
+def _opened(pid: int, handle: int, *, held: bool = False) -> BinaryIO:
+    """Refuses FIFOs, devices and the kernel's own files, on which even reading has effects."""
+    status = os.fstat(handle)
+    if not stat.S_ISREG(status.st_mode) or not status.st_size or not _is_stored(handle):
+        raise OSError(errno.EINVAL, "not an ordinary file")
+    if not held and not _may_read(pid, status):
+        raise OSError(errno.EACCES, "the target could not read it either")
+    return open(os.open(f"/proc/self/fd/{handle}", os.O_RDONLY | os.O_NONBLOCK), "rb")
+
+
+def _is_stored(handle: int) -> bool:
+    return not os.readlink(f"/proc/self/fd/{handle}").startswith(("/proc/", "/sys/"))
+
+
+def _may_read(pid: int, file: os.stat_result) -> bool:
+    """The target chooses these paths, so it must not get root to show what it may not see."""
+    status = procfs.fields(f"{pid}/status")
+    users = set(map(int, status.get("Uid", "").split()))
+    groups = set(map(int, f"{status.get('Gid', '')} {status.get('Groups', '')}".split()))
+    by_group = file.st_gid in groups and file.st_mode & stat.S_IRGRP
+    return bool(users & {0, file.st_uid} or by_group or file.st_mode & stat.S_IROTH)
+
+
+def matching(pid: int, pattern: str) -> list[str]:
+    """The paths that a glob stands for, in order."""
+    if "*" not in pattern:
+        return [pattern]
+    folder = pattern[: pattern.index("*")].rpartition("/")[0]
+    wanted, slash, rest = pattern[len(folder) + 1 :].partition("/")
+    with suppress(OSError), _located(pid, folder) as handle:
+        names = sorted(fnmatch.filter(os.listdir(f"/proc/self/fd/{handle}"), wanted))
+        kept = [name for name in names if not name.startswith(".") and "*" not in name]
+        paths = (matching(pid, f"{folder}/{name}{slash}{rest}") for name in kept[-MOST_MATCHES:])
+        return [path for some in paths for path in some]
+    return []
+
+
+def whole_files(pid: int, pattern: str) -> list[Whole]:
+    found = []
+    for path in matching(pid, pattern):
+        with suppress(OSError, ValueError), _located(pid, path) as handle:
+            status = os.fstat(handle)
+            if status.st_size <= LARGEST_FILE:
+                with _opened(pid, handle) as file:
+                    found.append(Whole(path, status.st_mtime, file.read(LARGEST_FILE)))
+    return found
+
+
+def tail_by_path(pid: int, path: str, mark: Bookmark) -> Tail | None:
+    with suppress(OSError, ValueError), _located(pid, path) as handle, _opened(pid, handle) as file:
+        return _tail(file, mark)
+    return None
+
+
+def tail_by_descriptor(pid: int, fd: int, mark: Bookmark) -> Tail | None:
+    """This also reaches a log that has been renamed or deleted."""
+    with suppress(OSError), ExitStack() as handles:
+        handle = os.open(f"/proc/{pid}/fd/{fd}", os.O_PATH)
+        handles.callback(os.close, handle)
+        return _tail(handles.enter_context(_opened(pid, handle, held=True)), mark)
+    return None
+
+
+def _tail(file: BinaryIO, mark: Bookmark) -> Tail:
+    """The whole lines after `mark`, or the last of them."""
+    status = os.fstat(file.fileno())
+    if mark.inode != status.st_ino or mark.offset > status.st_size:  # rotated or cut
+        mark = Bookmark(status.st_ino)
+    if status.st_size - mark.offset > TAIL:
+        file.seek(status.st_size - TAIL)
+        file.readline(TAIL)
+        mark = _advanced(file, mark, file.tell())
+    file.seek(mark.offset)
+    data = file.read(TAIL)
+    data = data[: data.rfind(b"\n") + 1]
+    lines = None if mark.lines is None else mark.lines + data.count(b"\n")
+    return Tail(mark, Bookmark(mark.inode, mark.offset + len(data), lines), data)
+
+
+def _advanced(file: BinaryIO, mark: Bookmark, offset: int) -> Bookmark:
+    """Counting is given up before it would take long: the answer matters more than the number."""
+    lines, deadline = mark.lines, time.monotonic() + 0.5
+    file.seek(mark.offset)
+    while lines is not None and file.tell() < offset:
+        block = file.read(min(_BLOCK, offset - file.tell()))
+        in_time = block and offset - mark.offset <= LONGEST_COUNT and time.monotonic() < deadline
+        lines = lines + block.count(b"\n") if in_time else None
+    return Bookmark(mark.inode, offset, lines)

@@ -1,0 +1,85 @@
+"""The recent lines of a daemon's own logs."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from diag._live.proc.files import Bookmark, Tail, matching, tail_by_descriptor, tail_by_path
+from diag._live.proc.patience import Errands
+from diag._model.logs import LogLine
+from diag._model.records import Record
+from diag._model.snapshots import DescriptorListing, ProcessInfo
+from diag._model.source import Source
+from diag._readers.logs import LogReader
+from diag._state.table import is_log_path
+
+MOST_LOGS = 4
+RECENT = 3600  # seconds
+
+
+@dataclass
+class _Log:
+    source: Source
+    reader: LogReader
+    mark: Bookmark = field(default_factory=Bookmark)
+
+
+class LogTails:
+    """Each look gives only the lines that are new."""
+
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+        self.errands: Errands[str] = Errands()
+        self._logs: dict[str, _Log] = {}
+
+    def records(
+        self, info: ProcessInfo, listing: DescriptorListing | None, elsewhere: list[str]
+    ) -> Iterator[Record]:
+        """`elsewhere` has the globs to try for a daemon that does not keep its log open."""
+        held = _held(listing) if listing else {}
+
+        def fetch(pattern: str) -> tuple[str, Tail | None]:
+            path = pattern if pattern in held else ["", *matching(self._pid, pattern)][-1]
+            mark = self._logs[path].mark if path in self._logs else Bookmark()
+            if path in held:
+                return path, tail_by_descriptor(self._pid, held[path], mark)
+            return path, tail_by_path(self._pid, path, mark)
+
+        own = any(map(is_log_path, held))
+        wanted = list(dict.fromkeys([*held, *(() if own else elsewhere)]))[:MOST_LOGS]
+        tails = dict(answer for _, answer in self.errands.run(fetch, wanted))
+        self._logs = {path: log for path, log in self._logs.items() if path in tails}
+        for path, tail in tails.items():
+            yield from self._lines(path, tail, info) if tail else ()
+
+    def _lines(self, path: str, tail: Tail, info: ProcessInfo) -> Iterator[Record]:
+        is_new = path not in self._logs
+        if is_new:
+            source = Source(path, live=tail.start.lines is None)
+            self._logs[path] = _Log(source, LogReader(source))
+            yield source
+        log = self._logs[path]
+        log.mark, log.source.live = tail.end, log.source.live or tail.start.lines is None
+        # What an earlier run logged, or this one long ago, says nothing of now.
+        since = max(time.time() - RECENT, (info.started or 0) - 2)
+        is_current = not is_new
+        lines = tail.data.decode("utf-8", "replace").split("\n")
+        first = tail.start.offset if tail.start.lines is None else tail.start.lines
+        for number, text in enumerate(lines, first + 1):
+            for line in (log.reader.read(number, text.rstrip()) or ()) if text.strip() else ():
+                if isinstance(line, LogLine):
+                    is_current = is_current if line.time is None else line.time >= since
+                    if is_current:
+                        log.source.lines += 1
+                        yield replace(line, daemon=line.daemon or info.name)
+
+
+def _held(listing: DescriptorListing) -> dict[str, int]:
+    """Files open for writing that are named like logs, or that are its output."""
+    return {
+        path: row.fd
+        for row in listing.rows
+        if row.file.kind == "file" and (path := row.file.path) and row.file.mode != "r"
+        if (is_log_path(path) and row.file.mode == "w")
+        or (row.fd in (1, 2) and "/dev/" not in path)
+    }

@@ -1,0 +1,93 @@
+"""The target's file systems and control groups."""
+
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from diag._live.proc import procfs
+from diag._model import notation
+from diag._model.snapshots import GroupLimit, Mount
+from diag._model.source import Source
+
+_ROW = re.compile(r"\S+ \S+ \S+ (\S+) (\S+) .*? - (\S+) (\S*) (\S+)")
+_KERNEL_VIEWS = ("/proc/", "/sys/")
+
+
+class _Mounted(NamedTuple):
+    root: str  # the part of the file system that shows there
+    path: str
+    type: str
+    device: str
+    options: str
+
+
+def _mounted(pid: object) -> Iterator[_Mounted]:
+    for row in filter(None, map(_ROW.match, procfs.read(f"{pid}/mountinfo").split("\n"))):
+        yield _Mounted(*(notation.unescape(word).decode(errors="replace") for word in row.groups()))
+
+
+def mounts(source: Source, pid: int) -> dict[str, Mount]:
+    """By mount point, as the process sees them."""
+    return {
+        each.path: Mount(
+            source=source,
+            line=0,
+            time=time.time(),
+            text=f"{each.device} on {each.path} type {each.type}",
+            path=each.path,
+            device=each.device,
+            type=each.type,
+        )
+        for each in _mounted(pid)
+        if not f"{each.path}/".startswith(_KERNEL_VIEWS)
+    }
+
+
+def holding(paths: Iterable[str], points: Iterable[str]) -> set[str]:
+    """The mount points on which these paths lie."""
+    known = set(points)
+    above = ([path, *map(str, PurePosixPath(path).parents)] for path in paths)
+    return {point for chain in above if (point := next(filter(known.__contains__, chain), None))}
+
+
+def shortage(path: str) -> str | None:
+    """What a file system has run out of. It may never answer: run this as an errand."""
+    try:
+        usage = os.statvfs(path)
+    except OSError:
+        return None
+    if usage.f_flag & os.ST_RDONLY:
+        return None
+    if usage.f_blocks and not usage.f_bavail:
+        return "no blocks free"
+    return "no inodes free" if usage.f_files and not usage.f_favail else None
+
+
+def task_limits(source: Source, pid: int) -> Iterator[GroupLimit]:
+    """pids.max of the process's control group and of those above it."""
+    groups = dict(line.split(":", 2)[1:] for line in procfs.read(f"{pid}/cgroup").splitlines())
+    controller = next((names for names in groups if "pids" in names.split(",")), "")
+    group = PurePosixPath(groups.get(controller, "/"))
+    for each in _mounted("self"):
+        if "pids" in each.options.split(",") if controller else each.type == "cgroup2":
+            for level in (
+                level for level in (group, *group.parents) if level.is_relative_to(each.root)
+            ):
+                folder = f"self/root{each.path}/{level.relative_to(each.root)}"
+                most, used = (procfs.read(f"{folder}/pids.{n}").strip() for n in ("max", "current"))
+                if most.isdigit() and used.isdigit():
+                    yield GroupLimit(
+                        source=source,
+                        line=0,
+                        time=time.time(),
+                        text=f"{level}: pids.current {used}, pids.max {most}",
+                        pid=pid,
+                        name="pids.max",
+                        group=str(level),
+                        most=int(most),
+                        used=int(used),
+                    )
+            return

@@ -1,0 +1,105 @@
+"""The processes that the target depends on: its local peers, and the chain of its waits."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from diag._live.proc import procfs
+from diag._live.proc.holders import Holder, Holders
+from diag._live.proc.processes import process_info
+from diag._live.proc.sockets import Network, Socket
+from diag._live.proc.tasks import threads
+from diag._model.records import Record
+from diag._model.snapshots import DescriptorListing, SocketRow, ThreadInfo, WaitLink
+from diag._model.source import Source
+
+MOST_NEIGHBOURS = 16
+MOST_SOCKETS = 2000
+
+Owners = dict[int, tuple[int, int] | None]  # pid and descriptor, by a socket's inode
+
+
+class Neighbours:
+    """For one look at one process."""
+
+    def __init__(self, source: Source, pid: int) -> None:
+        self._source, self._pid = source, pid
+        self._holders = Holders()
+        self._met = {pid}
+        self._glanced: set[int] = set()
+
+    def waits(self, pid: int, waiting: list[ThreadInfo]) -> Iterator[Record]:
+        """Who each thread waits for, then who those wait for in turn."""
+        for thread in waiting:
+            holder = self._holders.of(pid, thread.call) if thread.call else None
+            if holder and thread.tid:
+                yield self._link(pid, thread.tid, holder)
+                yield from self._meet(holder.pid)
+
+    def sockets(
+        self, listing: DescriptorListing, network: Network, owners: Owners
+    ) -> Iterator[Record]:
+        """The target's sockets, and the far ends of the local ones.
+
+        Finding an owner means searching every process, so `owners` keeps them between looks.
+        """
+        known = owners.copy()
+        owners.clear()
+        rows = [row for row in listing.rows if row.file.kind == "socket"]
+        for row in rows[:MOST_SOCKETS]:
+            near = network.table(row.file.protocol).get(row.file.inode)
+            if near is None:
+                continue
+            far = network.far_end(near)
+            inode = far.file.inode if far else None
+            yield self._row(replace(near, peer_inode=inode), self._pid, row.fd)
+            if far and inode:
+                owner = known[inode] if inode in known else self._holders.of_socket(inode)
+                owners[inode] = owner
+                if owner and owner[0] != self._pid:
+                    yield self._row(far, *owner)
+                    yield from self._meet(owner[0], closely=bool(near.unsent or far.unread))
+
+    def _meet(self, pid: int | None, *, closely: bool = True) -> Iterator[Record]:
+        """A peer that has taken all that it was sent is worth only a glance."""
+        met = self._met if closely else self._glanced
+        if pid is None or pid in met or pid in self._met or len(met) > MOST_NEIGHBOURS:
+            return
+        met.add(pid)
+        if info := process_info(self._source, pid):
+            yield replace(info, tids=())  # its threads are not among those traced
+            its_threads = threads(self._source, pid) if closely else []
+            yield from its_threads
+            yield from self.waits(pid, its_threads)
+
+    def _link(self, pid: int, tid: int, holder: Holder) -> WaitLink:
+        return WaitLink(
+            source=self._source,
+            line=0,
+            time=time.time(),
+            text=holder.proof or f"thread {tid} waits for {holder.tid or holder.pid} to end",
+            pid=pid,
+            tid=tid,
+            kind=holder.kind,
+            on=holder.on,
+            holder=holder.pid,
+            holder_tid=holder.tid,
+        )
+
+    def _row(self, socket: Socket, pid: int | None, fd: int | None) -> SocketRow:
+        file, name = socket.file, procfs.read(f"{pid}/comm").removesuffix("\n")
+        ends = f"{file.local or '*'} {file.peer or '*'}"
+        state, queues = file.state or "UNCONN", f"Recv-Q {socket.unread} Send-Q {socket.unsent}"
+        return SocketRow(
+            source=self._source,
+            line=0,
+            time=time.time(),
+            text=f"{file.protocol} {state} {queues} {ends} {name} pid={pid} fd={fd}",
+            file=file,
+            unread=socket.unread,
+            unsent=socket.unsent,
+            pid=pid,
+            process=name or None,
+            fd=fd,
+            peer_inode=socket.peer_inode,
+        )

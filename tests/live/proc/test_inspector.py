@@ -1,0 +1,164 @@
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+
+from diag._live.proc import Inspector, descriptors, process_info
+from diag._live.proc.patience import Errands, gathered
+from diag._model.events import Unfinished
+from diag._model.snapshots import Limit, SocketRow
+from diag._model.source import Source
+from diag._state.state import State
+from diag._state.trackers.chains import Chains
+from tests.support import require, require_programs, require_root
+from tests.victims.harness import running
+
+SOURCE = Source("target", live=True)
+
+
+@contextlib.contextmanager
+def python(program, folder, *, isolated=False):
+    command = [sys.executable, "-uc", "import os, socket, time\n" + textwrap.dedent(program)]
+    if isolated:
+        require_root()
+        require_programs("unshare", "ip")
+        with running(command, folder) as process:
+            yield process.pid
+        return
+    options = {"cwd": folder, "stdout": subprocess.PIPE, "start_new_session": True}
+    with subprocess.Popen(command, **options) as process:
+        try:
+            assert process.stdout.readline()
+            yield process.pid
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+def eventually(question):
+    deadline = time.monotonic() + 60
+    while not (answer := question()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return answer
+
+
+def state_of(pid):
+    require_root()
+    state = State()
+    state.feed(Inspector(SOURCE, pid, context=False).look())
+    return state
+
+
+def test_a_process_with_an_awkward_name(tmp_path):
+    program = 'open("/proc/self/comm", "w").write("a) R 1 (b"); print(); time.sleep(99)'
+    with python(program, tmp_path) as pid:
+        info = process_info(SOURCE, pid)
+    assert (info.name, info.parent, info.tids) == ("a) R 1 (b", os.getpid(), (pid,))
+    assert process_info(SOURCE, pid) is None
+    assert descriptors(SOURCE, pid) is None
+    assert Inspector(SOURCE, pid).look() == []
+
+
+def test_sockets_are_those_of_the_targets_network(tmp_path):
+    program = """
+        listener = socket.create_server(("127.0.0.10", 6817))
+        client = socket.create_connection(("127.0.0.10", 6817))
+        unused = socket.socket()
+        named = socket.create_server("/run/own", family=socket.AF_UNIX)
+        local = socket.socket(socket.AF_UNIX)
+        local.connect("/run/own")
+        log = open("gone.log", "a")
+        os.unlink("gone.log")
+        print()
+        time.sleep(99)
+    """
+    with python(program, tmp_path, isolated=True) as pid:
+        files = [row.file for row in descriptors(SOURCE, pid).rows[3:]]
+    assert [(str(file), file.state) for file in files[:5]] == [
+        ("TCP socket on 127.0.0.10:6817", "LISTEN"),
+        ("TCP socket to 127.0.0.10:6817", "ESTABLISHED"),
+        ("TCP socket", "DEAD"),
+        ("Unix socket on /run/own", "LISTEN"),
+        ("Unix socket to /run/own", "ESTABLISHED"),
+    ]
+    assert (files[5].path, files[5].deleted, files[5].mode) == (f"{tmp_path}/gone.log", True, "w")
+
+
+def test_limits(tmp_path):
+    program = (
+        "import resource as r; r.setrlimit(r.RLIMIT_NOFILE, (50, 60)); print(); time.sleep(99)"
+    )
+    with python(program, tmp_path) as pid:
+        rows = [row for row in Inspector(SOURCE, pid).begin() if isinstance(row, Limit)]
+    assert [(row.soft, row.hard) for row in rows if row.name == "open files"] == [(50, 60)]
+
+
+def test_a_call_is_unfinished_only_if_its_thread_has_not_woken(tmp_path):
+    require_root()
+    program = """
+        import threading
+        os.mkfifo("never")
+        threading.Thread(target=open, args=["never"]).start()
+        print()
+        while True:
+            time.sleep(0.001)
+    """
+    with python(program, tmp_path) as pid:
+        inspector = Inspector(SOURCE, pid, context=False)
+
+        def unfinished():
+            calls = [each.call for each in inspector.look() if isinstance(each, Unfinished)]
+            return [call for call in calls if call.duration > 1]
+
+        assert [(call.name, call.path) for call in eventually(unfinished)] == [("openat", "never")]
+
+
+def test_the_chain_leads_through_a_child_to_a_stopped_server(tmp_path):
+    program = """
+        listener = socket.create_server("server", family=socket.AF_UNIX)
+        if os.fork() == 0:
+            os.kill(os.getpid(), 19)
+        listener.close()
+        if client := os.fork():
+            print()
+            os.waitpid(client, 0)
+        connection = socket.socket(socket.AF_UNIX)
+        connection.connect("server")
+        connection.recv(1)
+    """
+    require(os.path.exists("/proc/thread-self/children"), "/proc/PID/task/TID/children")
+    with python(program, tmp_path) as pid:
+        eventually(lambda: state_of(pid)[Chains].describe(pid).endswith("which is stopped."))
+        sentence = state_of(pid)[Chains].describe(pid)
+    assert "to end, which is waiting for a Unix socket to server" in sentence
+
+
+def test_a_peer_that_has_not_accepted_is_found_by_its_listener(tmp_path):
+    program = """
+        listener = socket.create_server(("127.0.0.1", 0))
+        if os.fork() == 0:
+            time.sleep(99)
+        client = socket.create_connection(listener.getsockname())
+        listener.close()
+        client.send(b"hello")
+        print()
+        time.sleep(99)
+    """
+    with python(program, tmp_path) as pid:
+        chains = state_of(pid)[Chains]
+        assert chains.process(chains.peer_of(pid, 4)).parent == pid
+        rows = Inspector(SOURCE, pid, context=False).look()
+    assert [row.unread for row in rows if isinstance(row, SocketRow) and row.pid != pid] == [1]
+
+
+def test_an_errand_that_hangs_costs_only_its_own_answer():
+    errands = Errands(seconds=2)
+    assert [asked for asked, _ in errands.run(time.sleep, [0, 99, 0.01])] == [0, 0.01]
+    assert errands.unanswered == [99]
+
+
+def test_what_was_gathered_before_a_hang_is_kept():
+    assert gathered(map(time.sleep, [0, 20]), 1) == ([None], False)
