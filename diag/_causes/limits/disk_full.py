@@ -1,38 +1,141 @@
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from diag._causes.cause import CONFIRMED, Cause, Fault, Quote, subject_of
-from diag._causes.wording import times, who
+from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, Urgency, subject_of
+from diag._causes.limits.harm import path_of, refusal
+from diag._causes.logged import logged
+from diag._causes.mounts import is_stored, mount_of
+from diag._causes.recurring import current_facts
+from diag._causes.wording import plural, who
+from diag._model.calls import PATH_CALLS, SYNCS, WRITES
+from diag._model.diagnosis import Subject
+from diag._model.source import seconds_between
+from diag._state.identity import full_name
 from diag._state.state import State
-from diag._state.trackers.facts import Facts
-from diag._state.trackers.failures import Failures
+from diag._state.table import is_log_path
+from diag._state.trackers.failures import Failure, Failures
 from diag._state.trackers.listings import Listings
+
+# A small write can succeed on a full disk, so only one well after the last failure shows recovery.
+RECOVERED = 30.0  # seconds
+_NEED_SPACE = (
+    WRITES
+    | SYNCS
+    | PATH_CALLS
+    | {"close", "fallocate", "ftruncate", "sendfile", "sendfile64", "copy_file_range", "splice"}
+)
+
+
+@dataclass(frozen=True)
+class _Sighting:
+    subject: Subject
+    quotes: list[Quote]
+    urgency: Urgency
+    quota: bool
 
 
 def detect(state: State) -> Iterator[Fault]:
+    by_mount: dict[str, list[_Sighting]] = defaultdict(list)
+    sightings = [*_refused(state), *_logged(state)]
+    for sighting in sorted(sightings, key=lambda each: (not each.subject.path, each.urgency)):
+        mount = mount_of(state, sighting.subject.path)
+        unplaced = "" if sighting.subject.path else next(iter(by_mount), "")
+        by_mount[mount.path if mount else unplaced].append(sighting)
+    for mount_path, group in by_mount.items():
+        yield _fault(state, mount_path, group)
+    if not sightings:
+        yield from _about_to_fail(state)
+
+
+def _refused(state: State) -> Iterator[_Sighting]:
     for failure in state[Failures].of("ENOSPC", "EDQUOT"):
-        call, process = failure.calls.first, failure.task.process
-        file = failure.descriptor and state[Listings].file(process, failure.descriptor)
-        path = call.path or (file.path if file else None)
-        if not (file or path) or path == "/dev/full":
+        call, path = failure.calls.last, path_of(state, failure)
+        if call.name not in _NEED_SPACE or (path and not is_stored(path)):
             continue
-        subject = subject_of(state, process, path=path)
-        reason = "the quota is used up" if call.error == "EDQUOT" else "the file system is full"
-        yield Fault(
-            about="space",
-            summary=f"{who(subject)} cannot write {path or f'to fd {call.fd}'}: {reason}.",
-            confidence=CONFIRMED,
-            evidence=[Quote(call, f"failed {times(failure.calls.count)}")],
-            subject=subject,
-        )
-    for fact in state[Facts].of("disk-full"):
-        subject = subject_of(state, fact, path=fact.fields.get("path"))
-        yield Fault(
-            about="space",
-            summary=f"{who(subject)} cannot write {subject.path or 'a file'}: no space is left.",
-            confidence=CONFIRMED,
-            evidence=[Quote(fact.lines.last, f"logged {times(fact.lines.count)}")],
-            subject=subject,
-        )
+        fd = call.fd if failure.descriptor and not path else None
+        subject = subject_of(state, failure.task.process, fd=fd, path=path)
+        recovery = _recovery(failure)
+        urgency = Urgency.OVER if recovery else Urgency.NOW
+        yield _Sighting(subject, [refusal(failure), *recovery], urgency, call.error == "EDQUOT")
+
+
+def _recovery(failure: Failure) -> list[Quote]:
+    failed, held = failure.descriptor, failure.task.process.table.open.get(failure.calls.last.fd)
+    same = failed and held and (held is failed or held.file.path == (failed.file.path or ""))
+    later = held.last if held and same else None
+    if later is None or later.name not in WRITES:
+        return []
+    waited = seconds_between(failure.calls.last, later) or 0
+    return [Quote(later, "there is room again")] if waited >= RECOVERED else []
+
+
+def _logged(state: State) -> Iterator[_Sighting]:
+    for fact, urgency in current_facts(state, "disk-full"):
+        path, line = fact.fields.get("path"), fact.lines.last
+        if not path or is_stored(path):
+            quotes = [logged(fact)]
+            subject = subject_of(state, fact, path=path)
+            yield _Sighting(subject, quotes, urgency, "quota" in line.message.lower())
+
+
+def _fault(state: State, about: str, sightings: list[_Sighting]) -> Fault:
+    first, urgency = sightings[0], min(each.urgency for each in sightings)
+    subject, mount = first.subject, mount_of(state, first.subject.path)
+    paths = list(dict.fromkeys(each.subject.path for each in sightings if each.subject.path))
+    target = subject.path or ("a file" if subject.fd is None else f"to fd {subject.fd}")
+    others = f" and {plural(len(paths) - 1, 'other file')}" if len(paths) > 1 else ""
+    cannot, is_ = ("could not", "was") if urgency is Urgency.OVER else ("cannot", "is")
+    place = f"file system {mount.path}" if mount else "file system"
+    reason = f"its quota on the {place} {is_} used up" if first.quota else f"the {place} {is_} full"
+    by_source = {each.quotes[0].record.source: each for each in reversed(sightings)}
+    shown = list(dict.fromkeys(q for s in (*sightings[:2], *by_source.values()) for q in s.quotes))
+    logs = [
+        f"Its log, {path}, is missing lines for the same reason."
+        for path in filter(is_log_path, paths)
+    ]
+    return Fault(
+        about=about,
+        summary=f"{who(subject)} {cannot} write {target}{others}: {reason}.",
+        confidence=CONFIRMED,
+        evidence=shown[:5] + ([Quote(mount, "full")] if mount and mount.full else []),
+        subject=subject,
+        urgency=urgency,
+        details=logs[:1],
+        confirm=["quota -s -u USER"] if first.quota else [],
+        fix=["Raise the quota of the account that owns the file, or delete some of its files."]
+        * first.quota,
+        values={"folder": mount.path if mount else _folder(subject.path)},
+        ties={(Tie.PATH, path) for path in paths},
+    )
+
+
+def _folder(path: str | None) -> str | None:
+    """The file itself may never have been made."""
+    return path.rpartition("/")[0] or None if path else None
+
+
+def _about_to_fail(state: State) -> Iterator[Fault]:
+    """Nothing has failed yet, but a file that is open for writing is on a full file system."""
+    for listings in state[Listings].by_pid.values():
+        listing = listings[-1]
+        for row in listing.rows:
+            path = row.file.path
+            if "w" not in (row.file.mode or "") or row.file.kind != "file" or not is_stored(path):
+                continue
+            if (mount := mount_of(state, path)) and mount.full:
+                subject = Subject(process=full_name(listing.command), pid=listing.pid, path=path)
+                yield Fault(
+                    about=mount.path,
+                    summary=f"{who(subject)} writes {path}, and the file system {mount.path} "
+                    "is full. No write was seen to fail yet.",
+                    confidence=LIKELY,
+                    evidence=[Quote(mount, "full"), Quote(row, "open for writing")],
+                    subject=subject,
+                    urgency=Urgency.LATENT,
+                    values={"folder": mount.path},
+                )
+                break
 
 
 CAUSE = Cause(
@@ -40,8 +143,11 @@ CAUSE = Cause(
     title="A file system or quota is full",
     explanation="Writes fail with ENOSPC or EDQUOT: the blocks or the inodes have run out.",
     lookalike="inotify's ENOSPC, which means that the watches have run out.",
-    confirm=("df -h {path}; df -i {path}",),
-    fix=("Free space or inodes on that file system, and stop whatever filled it.",),
+    confirm=("df -h {folder}; df -i {folder}",),
+    fix=(
+        "Free space or inodes on that file system, and stop whatever filled it.",
+        "If du finds less than df does, a deleted file is still open: lsof +L1.",
+    ),
     detect=detect,
     rank=20,
 )

@@ -1,0 +1,156 @@
+import re
+from collections.abc import Iterator
+
+from diag._causes.blocking.stuck import (
+    LONG,
+    Pending,
+    other_party,
+    pasted_threads,
+    pending_calls,
+    subject_of_pid,
+)
+from diag._causes.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote, subject_of
+from diag._causes.wording import duration, who
+from diag._model.calls import READS, WRITES, Call
+from diag._model.files import OpenFile
+from diag._model.source import seconds_between
+from diag._state.state import State
+from diag._state.trackers.chains import Chains
+from diag._state.trackers.listings import Listings
+from diag._state.trackers.waits import Waits
+
+SYSLOG, PIPE, TERMINAL = "the syslog socket", "a pipe", "a terminal"
+_STREAMS = {1: "standard output", 2: "standard error"}
+_IN_KERNEL = {PIPE: re.compile(r"pipe_write"), TERMINAL: re.compile(r"tty_write")}
+_FIXES = {
+    SYSLOG: "Restart the log daemon (rsyslog or journald), and check where it forwards to.",
+    TERMINAL: "Resume the terminal (Ctrl-Q) or its session, and log to a file in future.",
+}
+
+
+def detect(state: State) -> Iterator[Fault]:
+    writes = [each for each in pending_calls(state) if each.call.name in WRITES]
+    for write in writes:
+        if write.is_stuck and not _is_drained(state, write):
+            yield from _blocked(state, write)
+    yield from _slow_syslog(state)
+    if not any(write.is_stuck for write in writes):
+        yield from _from_stacks(state)
+
+
+def _sink(call: Call, file: OpenFile, kernel: str = "") -> str | None:
+    """What is being written to, if it is something that another process must drain."""
+    if in_kernel := [sink for sink, pattern in _IN_KERNEL.items() if pattern.search(kernel)]:
+        return in_kernel[0]
+    peer = str(file.peer or call.address or "")
+    if file.kind in ("socket", "unknown") and file.protocol in ("unix", None):
+        if re.search(r"/dev[/-]log$|/journal/", peer) or re.match(rb"<\d{1,3}>", call.data):
+            return SYSLOG
+        return _STREAMS.get(call.fd)
+    if re.match(r"/dev/(pts|tty|console|ptmx)", file.path or ""):
+        return TERMINAL
+    return PIPE if file.kind == "pipe" else None
+
+
+def _blocked(state: State, write: Pending) -> Iterator[Fault]:
+    call, subject = write.call, write.subject(state)
+    sink = _sink(call, write.file, write.kernel)
+    unknown = sink is None and write.file.kind == "unknown" and call.name.startswith("write")
+    if sink is None and not unknown:
+        return
+    reader, proof = _reader(state, write)
+    place = f"fd {call.fd}" + (f" ({subject.path})" if subject.path else "")
+    summary = f"{who(subject)} is blocked writing to {f'{sink}, ' if sink else ''}{place}"
+    blame = f"Its reader is {other_party(state, reader)}." if reader else "Nothing is draining it."
+    yield Fault(
+        about=subject.path or ("syslog" if sink == SYSLOG else f"fd{call.fd}"),
+        summary=f"{summary}. {blame}",
+        confidence=POSSIBLE if unknown else CONFIRMED if reader else write.confidence,
+        evidence=[*write.quotes(), *proof],
+        subject=subject,
+        details=["What the descriptor is cannot be told: record with strace -yy."] * unknown,
+        fix=[_FIXES[sink]] if sink in _FIXES else [],
+        values={"reader": reader},
+    )
+
+
+def _reader(state: State, write: Pending) -> tuple[int | None, list[Quote]]:
+    if write.link:
+        return write.link.holder, [Quote(write.link, "the other end")]
+    if write.file.kind == "pipe" and write.file.inode:
+        for pid, listings in state[Listings].by_pid.items():
+            for row in listings[-1].rows:
+                if (row.file.kind, row.file.inode, row.file.mode) == (
+                    "pipe",
+                    write.file.inode,
+                    "r",
+                ):
+                    return pid, [Quote(row, "the other end")]
+    return state[Chains].peer_of(write.pid or 0, write.call.fd), []
+
+
+def _is_drained(state: State, write: Pending) -> bool:
+    """Whether this is only a pipeline's back pressure: the reader is slow, but it reads."""
+    call = write.call
+    for wait in state[Waits].slow.values():
+        earlier = wait.longest
+        same = (wait.task.process, earlier.name, earlier.fd) == (write.process, call.name, call.fd)
+        if same and not earlier.error and (write.seconds or 0) < 3 * (earlier.duration or 0):
+            return True
+    if write.file.kind != "pipe" or not write.file.inode:
+        return False
+    return any(
+        read.name in READS and (seconds_between(call, read) or 0) > (write.seconds or 0) / 2
+        for process in write.process.trace.processes
+        for other in process.table.open.values()
+        if (read := other.last) and other.file.inode == write.file.inode
+    )
+
+
+def _slow_syslog(state: State) -> Iterator[Fault]:
+    for wait in state[Waits].slow.values():
+        call, process, seconds = wait.longest, wait.task.process, wait.longest.duration or 0
+        if call.name not in WRITES or seconds < LONG or not wait.descriptor:
+            continue
+        if _sink(call, state[Listings].file(process, wait.descriptor)) == SYSLOG:
+            subject = subject_of(state, process, fd=call.fd)
+            yield Fault(
+                about="syslog",
+                summary=f"{who(subject)} was blocked for {duration(seconds)} writing to {SYSLOG}, "
+                f"fd {call.fd}: the log daemon was not draining it.",
+                confidence=LIKELY,
+                evidence=[Quote(call, f"took {duration(seconds)}")],
+                subject=subject,
+                fix=[_FIXES[SYSLOG]],
+            )
+
+
+def _from_stacks(state: State) -> Iterator[Fault]:
+    for thread, kernel in pasted_threads(state):
+        for sink, pattern in _IN_KERNEL.items():
+            if pattern.search(kernel):
+                subject = subject_of_pid(state, thread.pid)
+                yield Fault(
+                    about="",
+                    summary=f"{who(subject)} is waiting to write to {sink} that is full.",
+                    confidence=POSSIBLE,
+                    evidence=[Quote(thread, "in the kernel")],
+                    subject=subject,
+                    details=["A stack is one moment: look again to see that it has not moved."],
+                )
+
+
+CAUSE = Cause(
+    id="blocked-write",
+    title="Blocked writing to a pipe, terminal or syslog that nobody drains",
+    explanation="A pipe or socket holds only so much. Once its reader stops reading, the next "
+    "write sleeps, and so does every thread that waits for the writer's locks.",
+    lookalike="A capture that ends in the middle of a write, or a pipeline with a slow reader.",
+    confirm=("ls -l /proc/{pid}/fd/{fd}; cat /proc/{pid}/task/*/wchan", "lsof +E -p {pid}"),
+    fix=(
+        "Resume or restart the reader; the writer goes on as soon as it reads.",
+        "Send the output to a file, and have a parent read from a child before it waits for it.",
+    ),
+    detect=detect,
+    rank=15,
+)

@@ -1,0 +1,182 @@
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from diag._causes.blocking.stuck import (
+    Pending,
+    pasted_threads,
+    pending_calls,
+    subject_of_pid,
+)
+from diag._causes.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote, Tie, subject_of
+from diag._causes.wording import plural, series, who
+from diag._model.calls import FUTEXES, Call
+from diag._model.snapshots import ThreadInfo, WaitLink
+from diag._state.state import State
+from diag._state.tasks import Process
+from diag._state.trackers.chains import Chains
+
+CONTENDED = 2  # what the word of a lock with waiters holds, in glibc and in Rust
+_LOCKING = re.compile(r"lll_lock_wait|mutex_lock|_L_lock_|rwlock_(rd|wr)lock")
+_IDLING = re.compile(r"cond_wait|pthread_(clock)?join|sem_wait|\bpause|sigsuspend")
+_HANDLER = re.compile(r"signal handler called|__restore_rt")
+
+
+def detect(state: State) -> Iterator[Fault]:
+    by_process: dict[Process, list[Pending]] = defaultdict(list)
+    for pending in pending_calls(state):
+        by_process[pending.process].append(pending)
+    faults = [
+        fault
+        for process, calls in by_process.items()
+        if (fault := _by_owners(state, calls) or _by_every_thread(state, process, calls))
+    ]
+    locking = [each for calls in by_process.values() for each in calls if _locks(each.call)]
+    yield from faults or _by_stacks(state, [each for each in locking if each.is_stuck])
+
+
+def _waits_for_ever(call: Call) -> bool:
+    waits = call.name in FUTEXES and re.search(r"FUTEX_(WAIT|LOCK_PI)", call.args)
+    return bool(waits) and call.argument(2 if "_PI" in call.argument(1) else 3) in ("NULL", "")
+
+
+def _locks(call: Call) -> bool:
+    """Whether a thread waits for a lock. An idle one waits on a condition, with other values."""
+    return _waits_for_ever(call) and (call.number(2) == CONTENDED or "LOCK_PI" in call.args)
+
+
+def _by_owners(state: State, calls: list[Pending]) -> Fault | None:
+    """Each mutex names its owner. A circle of them, or an owner that is gone, is proof."""
+    stuck = {each.call.tid: each for each in calls if each.is_stuck and each.link}
+    for first in stuck.values():
+        path: list[WaitLink] = []
+        link = first.link
+        while link and link.kind in ("mutex", "thread") and link not in path:
+            path.append(link)
+            link = stuck[link.holder_tid].link if link.holder_tid in stuck else None
+        if link in path and link:
+            path = path[path.index(link) :]
+            tids = series(each.tid for each in path)
+            what = f"threads {tids} are waiting for each other"
+            what = what if len(path) > 1 else f"thread {tids} is waiting for a lock that it holds"
+        elif path and path[-1].holder is None:
+            path = path[-1:]
+            what = f"thread {path[0].tid} is waiting for {path[0].on}"
+        else:
+            continue
+        subject = subject_of(state, first.process)
+        return Fault(
+            about="",
+            summary=f"{who(subject)} is deadlocked: {what}.",
+            confidence=CONFIRMED,
+            evidence=[
+                quote
+                for each in path[:3]
+                for quote in (Quote(stuck[each.tid].call, "has not returned"), Quote(each))
+            ],
+            subject=subject,
+        )
+    return None
+
+
+def _by_every_thread(state: State, process: Process, calls: list[Pending]) -> Fault | None:
+    """No thread is left that could release anything."""
+    info = state[Chains].process(calls[0].pid)
+    count = max(len(process.tasks), info.threads or 0 if info else 0)
+    waits = [each.call for each in calls if _waits_for_ever(each.call)]
+    paused = sum(each.call.name in ("pause", "rt_sigsuspend") for each in calls)
+    seen_all = count > 1 or process.born or process.executed or (info and info.threads == 1)
+    if len(waits) + paused < count or not seen_all or _may_wake(state, process, calls):
+        return None
+    # Another process can wake a shared futex. Joining a thread uses one too, with its id.
+    shared = [call for call in waits if "PRIVATE" not in call.args]
+    if any(call.number(2) not in process.tasks for call in shared):
+        return None
+    locks, private = list(filter(_locks, waits)), [call for call in waits if call not in shared]
+    each_its_own = len({call.argument(0) for call in private}) == len(private) > 1
+    if not locks and not (each_its_own and not paused and process.trace.source.live):
+        return None
+    subject = subject_of(state, process)
+    if count == 1:
+        what = "its only thread is waiting for a lock"
+    else:
+        what = f"all {count} threads are waiting with no time limit"
+        what += f", {len(locks)} of them for a lock" if locks else ""
+    return Fault(
+        about="",
+        summary=f"{who(subject)} {'is' if locks else 'may be'} deadlocked: {what}, "
+        "and nothing is left running to release it.",
+        confidence=LIKELY if locks else POSSIBLE,
+        evidence=[Quote(call, "has not returned") for call in (locks or private)[:4]],
+        subject=subject,
+        details=[] if locks else ["A program that only waits for a signal looks the same."],
+    )
+
+
+def _may_wake(state: State, process: Process, calls: list[Pending]) -> bool:
+    """Whether the capture may just have ended before a waiter ran again."""
+    if process.trace.source.live:
+        return not all(each.is_stuck for each in calls)
+    awaited = {each.call.argument(0): each.call for each in calls}
+    return any(
+        wake
+        and "FUTEX_WAKE" in wake.args
+        and (wait := awaited.get(wake.argument(0)))
+        and wait.line < wake.line
+        for wake in (task.last for task in process.tasks.values())
+    )
+
+
+def _functions(thread: ThreadInfo) -> list[str]:
+    return [frame.function or "" for frame in thread.user_stack]
+
+
+def _by_stacks(state: State, locking: list[Pending]) -> Iterator[Fault]:
+    """From a debugger's backtraces, which also show what a lone traced thread waits for."""
+    stacks = [thread for thread, _ in pasted_threads(state) if thread.user_stack]
+    tops = {thread: " ".join(_functions(thread)[:4]) for thread in stacks}
+    waiters = [thread for thread in stacks if _LOCKING.search(tops[thread])]
+    if not waiters and locking and len(stacks) == 1 and not _IDLING.search(tops[stacks[0]]):
+        waiters = stacks  # libc is stripped, and the trace says what its frames are
+    in_handler = [thread for thread in waiters if _HANDLER.search(" ".join(_functions(thread)))]
+    all_wait = all(thread in waiters or _IDLING.search(tops[thread]) for thread in stacks)
+    if in_handler:
+        what = "a signal handler is waiting for a lock that the code it interrupted may hold"
+    elif waiters and ((all_wait and (len(stacks) > 1 or locking)) or len(locking) > 1):
+        what = f"{plural(len(waiters), 'thread')} cannot take a lock, and nothing releases it"
+    else:
+        return
+    subject = subject_of_pid(state, waiters[0].pid)
+    subject = subject_of(state, locking[0].process) if locking else subject
+    yield Fault(
+        about="",
+        summary=f"{who(subject)} is deadlocked: {what}.",
+        confidence=LIKELY if in_handler or len(waiters) > 1 else POSSIBLE,
+        evidence=[Quote(each.call, "has not returned") for each in locking[:2]]
+        + [Quote(thread, _caller(thread)) for thread in (in_handler or waiters)[:3]],
+        subject=subject,
+    )
+
+
+def _caller(thread: ThreadInfo) -> str:
+    own = (name for name in _functions(thread) if name.strip("?") and not _LOCKING.search(name))
+    return f"from {next(own, 'unnamed code')}"
+
+
+CAUSE = Cause(
+    id="deadlock",
+    title="Threads wait on locks that nobody will release",
+    explanation="Two threads each hold what the other needs; or a signal handler, or a child "
+    "after fork, wants a lock whose holder can never run again. The process uses no CPU.",
+    lookalike="An idle thread pool, or one waiting thread of many that were not traced.",
+    confirm=("gdb -p {pid} -batch -ex 'thread apply all bt'",),
+    fix=(
+        "Save the backtraces, or a core with gcore, for the developers: this is a bug.",
+        "Then restart the daemon. It will not recover, and may need SIGKILL.",
+    ),
+    detect=detect,
+    symptom_of=dict.fromkeys(
+        ("blocked-write", "file-lock-wait", "hung-filesystem", "entropy-wait"), Tie.PROCESS
+    ),
+    rank=15,
+)

@@ -1,0 +1,170 @@
+import re
+from collections.abc import Iterator
+
+from diag._causes.blocking.stuck import (
+    Pending,
+    kernel_functions,
+    other_party,
+    pasted_threads,
+    pending_calls,
+    subject_of_pid,
+)
+from diag._causes.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote, Tie, subject_of
+from diag._causes.wording import duration, who
+from diag._model.calls import ACCEPTS, FCNTLS, MULTIPLEXERS, Call
+from diag._model.snapshots import DescriptorRow, FileLock
+from diag._state.state import State
+from diag._state.trackers.chains import Chains
+from diag._state.trackers.listings import Listings
+from diag._state.trackers.waits import Waits
+
+LONG_CONTENTION = 10.0  # seconds, for a wait that did end
+_IN_KERNEL = re.compile(r"locks_lock_\w*wait|flock_lock_\w*wait|fcntl_setlk|do_lock_file_wait")
+
+
+def waits_for_lock(call: Call) -> bool:
+    if call.name in FCNTLS:
+        return "SETLKW" in call.args and "F_UNLCK" not in call.args
+    return call.name == "flock" and not re.search("LOCK_(NB|UN)", call.args)
+
+
+def detect(state: State) -> Iterator[Fault]:
+    queued = [
+        lock for lock in state[Listings].rows(FileLock) if lock.waiting and not lock.source.live
+    ]
+    pending = list(pending_calls(state))
+    waiters = [
+        each
+        for each in pending
+        if waits_for_lock(each.call)
+        and (each.is_stuck or any(each.pid in (lock.pid, None) for lock in queued))
+        and not _is_taking_turns(state, each, pending)
+    ]
+    yield from (_blocked(state, each, queued) for each in waiters)
+    if not waiters:
+        yield from _granted_late(state)
+        # /proc/locks covers the whole host: beside a trace, its other waiters are strangers.
+        traced = any(trace.calls for trace in state.traces.values())
+        yield from () if traced else _listed(state, queued)
+
+
+def _blocked(state: State, waiter: Pending, queued: list[FileLock]) -> Fault:
+    subject, link = waiter.subject(state), waiter.link
+    lock = next((lock for lock in queued if waiter.pid in (lock.pid, None)), None)
+    if link:
+        holder, proof = link.holder, [Quote(link, "the holder")]
+    else:
+        holder, proof = _holder(state, lock, lock.inode if lock else waiter.file.inode, waiter.pid)
+    held = f", held by {other_party(state, holder)}" if holder else ""
+    target = subject.path or f"fd {waiter.call.fd}"
+    return Fault(
+        about=subject.path or "",
+        summary=f"{who(subject)} is blocked waiting for a lock on {target}{held}.",
+        confidence=CONFIRMED if holder else LIKELY,
+        evidence=[waiter.quotes()[0], *proof],
+        subject=subject,
+        details=[] if holder else ["The holder is not in this input; on NFS it may be remote."],
+        values={"holder": holder},
+    )
+
+
+def _holder(
+    state: State, waiting: FileLock | None, inode: int | None, waiter: int | None
+) -> tuple[int | None, list[Quote]]:
+    """Who has the lock, by /proc/locks or by lsof's lock letter."""
+    proof = [Quote(waiting, "the waiter")] if waiting else []
+    for lock in state[Listings].rows(FileLock):
+        same_file = lock.inode == inode and (not waiting or lock.device == waiting.device)
+        if same_file and not lock.waiting and (lock.pid or 0) > 0:
+            return lock.pid, [*proof, Quote(lock, "the holder")]
+    for pid, row in _rows_on(state, inode):
+        if row.lock and pid != waiter:
+            return pid, [*proof, Quote(row, "the holder")]
+    return None, proof
+
+
+def _rows_on(state: State, inode: int | None) -> Iterator[tuple[int | None, DescriptorRow]]:
+    for pid, listings in state[Listings].by_pid.items():
+        for row in (row for listing in listings for row in listing.rows):
+            if inode and row.file.kind == "file" and row.file.inode == inode:
+                yield pid, row
+
+
+def _is_taking_turns(state: State, waiter: Pending, pending: list[Pending]) -> bool:
+    """Idle workers of one server queue on a lock while its holder waits for a client."""
+    chains, idle = state[Chains], ACCEPTS | MULTIPLEXERS
+    if waiter.link:
+        mine, theirs = chains.process(waiter.pid), chains.process(waiter.link.holder)
+        thread = chains.thread(waiter.link.holder)
+        twins = mine and theirs and (mine.parent, mine.command) == (theirs.parent, theirs.command)
+        return bool(
+            twins and thread and thread.call and thread.call.name in idle and thread.call.fd
+        )
+    others = [each for each in pending if each.call.source.trace == waiter.call.source.trace]
+    queue = [each for each in others if (each.call.name, each.call.args) == _spelling(waiter)]
+    return len(queue) > 1 and any(each.call.name in ACCEPTS for each in others)
+
+
+def _spelling(pending: Pending) -> tuple[str, str]:
+    return pending.call.name, pending.call.args
+
+
+def _granted_late(state: State) -> Iterator[Fault]:
+    for wait in state[Waits].slow.values():
+        call, process = wait.longest, wait.task.process
+        if waits_for_lock(call) and (seconds := call.duration or 0) >= LONG_CONTENTION:
+            path = state[Listings].file(process, wait.descriptor).path if wait.descriptor else None
+            subject = subject_of(state, process, fd=call.fd, path=path)
+            target = path or f"fd {call.fd}"
+            yield Fault(
+                about=path or "",
+                summary=f"{who(subject)} waited {duration(seconds)} for a lock on {target}.",
+                confidence=LIKELY,
+                evidence=[Quote(call, f"took {duration(seconds)}")],
+                subject=subject,
+            )
+
+
+def _listed(state: State, queued: list[FileLock]) -> Iterator[Fault]:
+    stacks = [thread for thread, kernel in pasted_threads(state) if _IN_KERNEL.search(kernel)]
+    for lock in queued:
+        path = next((row.file.path for _, row in _rows_on(state, lock.inode)), None)
+        subject = subject_of_pid(state, lock.pid, path)
+        holder, proof = _holder(state, lock, lock.inode, lock.pid)
+        held = f", held by {other_party(state, holder)}" if holder else ""
+        target = path or f"inode {lock.inode} of device {lock.device}"
+        yield Fault(
+            about=path or f"{lock.device}:{lock.inode}",
+            summary=f"{who(subject)} is waiting for a lock on {target}{held}.",
+            confidence=LIKELY,
+            evidence=proof,
+            subject=subject,
+            details=["A listing is one moment: look again to rule out brief contention."],
+            values={"holder": holder},
+        )
+    for thread in [] if queued else stacks:
+        subject = subject_of_pid(state, thread.pid)
+        yield Fault(
+            about="",
+            summary=f"{who(subject)} is waiting for a file lock.",
+            confidence=POSSIBLE,
+            evidence=[Quote(thread, kernel_functions(thread).split()[0])],
+            subject=subject,
+        )
+
+
+CAUSE = Cause(
+    id="file-lock-wait",
+    title="Blocked on a file lock that another process holds",
+    explanation="The process sleeps in flock or fcntl(F_SETLKW) until the holder lets go. "
+    "A daemon with one thread answers nobody meanwhile.",
+    lookalike="Brief contention, or idle workers that take turns to accept.",
+    confirm=("lslocks -o COMMAND,PID,TYPE,MODE,BLOCKER,PATH",),
+    fix=(
+        "Find out why the holder, pid {holder}, keeps the lock; resume it or end it.",
+        "Restarting the waiter does not help. On NFS, check the server's lock service too.",
+    ),
+    detect=detect,
+    symptom_of={"hung-filesystem": Tie.THREAD | Tie.PATH},
+    rank=15,
+)

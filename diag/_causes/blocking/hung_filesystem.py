@@ -1,0 +1,189 @@
+import re
+from collections.abc import Iterator
+
+from diag._causes.blocking.stuck import (
+    Pending,
+    is_long,
+    kernel_functions,
+    pasted_threads,
+    pending_calls,
+    subject_of_pid,
+)
+from diag._causes.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote, Urgency, subject_of
+from diag._causes.logged import logged
+from diag._causes.mounts import is_remote, is_stored, mount_of
+from diag._causes.recurring import current_facts
+from diag._causes.wording import times, who
+from diag._model.calls import OPENS, PATH_CALLS, READS, SYNCS, WRITES
+from diag._model.diagnosis import Confidence, Subject
+from diag._state.state import State
+from diag._state.trackers.chains import Chains
+from diag._state.trackers.facts import Facts
+from diag._state.trackers.failures import Failures
+from diag._state.trackers.listings import Listings
+
+REPEATED = 3  # ESTALE once or twice is a file that another client replaced
+_FILE_ONLY = SYNCS | {"getdents", "getdents64", "fstat", "fstat64", "fstatfs", "ftruncate"}
+_REMOTE_WAIT = re.compile(
+    r"\b_*(rpc_wait|rpc_execute|nfs4?_|request_wait_answer|fuse_(?!dev)|ptlrpc_|ll_|ceph_|cifs_"
+    r"|cxiWait|autofs4?_wait|p9_client)"
+)
+_NOT_STORAGE = re.compile(r"vfork|kernel_clone|do_fork|refrigerator|pipe_|fifo_open|_partner|tty_")
+
+
+def detect(state: State) -> Iterator[Fault]:
+    seen = [*_blocked(state), *_in_kernel(state), *_stale(state)]
+    yield from seen
+    yield from _logged(state, next((fault.about for fault in seen), None))
+
+
+def _place(state: State, path: str | None) -> tuple[str, str, list[Quote]]:
+    """The key, the words and the evidence for the file system that `path` is on."""
+    if mount := mount_of(state, path):
+        origin = " from ".join(filter(None, (mount.type, mount.device)))
+        return mount.path, f"mounted on {mount.path} ({origin})", [Quote(mount, "its mount")]
+    top = "/".join((path or "").split("/")[:3])
+    return top, "that holds it" if path else "behind it", []
+
+
+def _blocked(state: State) -> Iterator[Fault]:
+    for pending in pending_calls(state):
+        if (confidence := _confidence(state, pending)) is None:
+            continue
+        call, subject = pending.call, pending.subject(state)
+        about, place, proof = _place(state, subject.path)
+        target = subject.path or (f"fd {call.fd}" if call.fd >= 0 else "a file")
+        yield Fault(
+            about=about,
+            summary=f"{who(subject)} is stuck in {call.name} on {target}: "
+            f"the file system {place} is not answering.",
+            confidence=confidence,
+            evidence=[*pending.quotes(), *proof],
+            subject=subject,
+            details=["A FIFO would block in the same way; the kernel stack tells them apart."]
+            * (confidence is POSSIBLE),
+        )
+
+
+def _confidence(state: State, pending: Pending) -> Confidence | None:
+    call, path = pending.call, pending.call.path or pending.file.path
+    seen = pending.thread or state[Chains].process(pending.pid)
+    uninterruptible = bool(seen and seen.state == "D")
+    if not (pending.is_stuck or (uninterruptible and not call.source.live)):
+        return None
+    if _REMOTE_WAIT.search(pending.kernel):
+        return CONFIRMED
+    if _NOT_STORAGE.search(pending.kernel) or (path and not is_stored(path)):
+        return None
+    if call.source.live and pending.thread and not uninterruptible:
+        return None
+    if call.name in _FILE_ONLY or (call.name in PATH_CALLS and call.name not in OPENS):
+        # Writing back much data takes a while on a sound disk.
+        return None if call.name in SYNCS and 0 < (pending.seconds or 0) < 30 else LIKELY
+    moves_data = pending.file.kind == "file" and call.name in READS | WRITES
+    if not (moves_data or call.name in OPENS):
+        return None
+    if uninterruptible or is_remote(mount_of(state, path)) or call.has_flag("O_DIRECTORY"):
+        return LIKELY
+    may_be_idle = call.name in READS or re.search(r"(?i)fifo|pipe|^(/var)?/run/|^/tmp/", path or "")
+    return None if may_be_idle or not path or "/" not in path else POSSIBLE
+
+
+def _in_kernel(state: State) -> Iterator[Fault]:
+    """Threads that are in no traced call: pasted stacks, and faults on a mapped file."""
+    if any(_confidence(state, pending) for pending in pending_calls(state)):
+        return
+    observed = state.capture.seconds if state.capture else None
+    live = [
+        thread
+        for thread in state[Chains].threads
+        if not thread.call and is_long(thread.asleep_seconds, observed)
+    ]
+    for thread in [*live, *(thread for thread, _ in pasted_threads(state))]:
+        if found := re.search(rf"{_REMOTE_WAIT.pattern}\w*", kernel_functions(thread)):
+            subject = subject_of_pid(state, thread.pid)
+            yield Fault(
+                about="",
+                summary=f"{who(subject)} is waiting in the kernel, in {found[0]}, "
+                "for a file system's server to answer.",
+                confidence=LIKELY,
+                evidence=[Quote(thread, "in the kernel")],
+                subject=subject,
+            )
+
+
+def _stale(state: State) -> Iterator[Fault]:
+    failures = list(state[Failures].of("ESTALE"))
+    if sum(failure.calls.count for failure in failures) < REPEATED:
+        return
+    for failure in failures:
+        call, process = failure.calls.last, failure.task.process
+        file = failure.descriptor and state[Listings].file(process, failure.descriptor)
+        path = call.path or (file.path if file else None)
+        if call.name == "open_by_handle_at" or (path and not is_stored(path)):
+            continue
+        if call.path and any(c.path == call.path and not c.error for c in failure.after):
+            continue
+        subject = subject_of(state, process, path=path)
+        about, place, proof = _place(state, path)
+        yield Fault(
+            about=about,
+            summary=f"{who(subject)} keeps getting stale file handles for "
+            f"{path or f'fd {call.fd}'}: the server no longer knows the file system {place}.",
+            confidence=LIKELY,
+            evidence=[Quote(call, f"failed {times(failure.calls.count)}"), *proof],
+            subject=subject,
+            fix=["Check the export on the server, then remount and restart the daemon."],
+        )
+
+
+def _logged(state: State, about: str | None) -> Iterator[Fault]:
+    facts, key = state[Facts], ""
+    for fact in facts.of("filesystem-hung"):
+        server, path = fact.fields.get("server"), fact.fields.get("path")
+        is_over = facts.is_over(fact)
+        is_hiccup = fact.lines.count < REPEATED and (is_over or not server)
+        if is_hiccup and about is None and (is_over or state.traces or fact.log.lines > 20):
+            continue
+        key = server or _place(state, path)[0]
+        what = f"The file server {server}" if server else f"The file system of {path or 'a file'}"
+        trouble = "is not answering" if server else "gives stale file handles"
+        yield Fault(
+            about=key if about is None else about,
+            summary=f"{what} {'failed for a time' if is_over else trouble}.",
+            confidence=CONFIRMED if server else LIKELY,
+            evidence=[logged(fact)],
+            subject=subject_of(state, None if server else fact, host=server, path=path),
+            urgency=Urgency.OVER if is_over else Urgency.NOW,
+        )
+    for fact, urgency in current_facts(state, "task-hung"):
+        name, pid = fact.fields.get("name"), fact.fields.get("pid", "")
+        yield Fault(
+            about=about or key,
+            summary=f"The kernel found {name or 'a task'} blocked for minutes, which most often "
+            "means storage that is not answering.",
+            confidence=POSSIBLE,
+            evidence=[logged(fact)],
+            subject=Subject(process=name, pid=int(pid) if pid.isdecimal() else None),
+            urgency=urgency,
+        )
+
+
+CAUSE = Cause(
+    id="hung-filesystem",
+    title="A file system has stopped answering",
+    explanation="Calls on paths should never block. When an NFS, Lustre or FUSE server goes away "
+    "they sleep, often beyond the reach of signals, or fail with ESTALE again and again.",
+    lookalike="A capture that ends in the middle of a call, or the opening of a FIFO.",
+    confirm=(
+        "cat /proc/{pid}/task/*/stack",
+        "dmesg -T | grep -iE 'not responding|blocked for more|lustre'",
+    ),
+    fix=(
+        "Bring back the file server or the route to it; the daemon goes on when it answers.",
+        "If it is gone for good, force the unmount (umount -f, then -l). Restarting the daemon "
+        "only hangs it again, and so may your shell if you list that path.",
+    ),
+    detect=detect,
+    rank=10,
+)

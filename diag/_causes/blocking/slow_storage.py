@@ -1,0 +1,124 @@
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from diag._causes.cause import LIKELY, POSSIBLE, Cause, Fault, Quote, Tie, Urgency, subject_of
+from diag._causes.mounts import is_stored, mount_of
+from diag._causes.recurring import current_facts
+from diag._causes.wording import duration, plural, times, who
+from diag._model.calls import OPENS, PATH_CALLS, READS, SYNCS, WRITES
+from diag._model.diagnosis import Confidence
+from diag._state.state import State
+from diag._state.tasks import Process, Trace
+from diag._state.trackers.listings import Listings
+from diag._state.trackers.waits import Wait, Waits
+
+SLOW_SYNC = 0.02  # seconds, on average
+SLOW_CALL = 0.1  # for other calls, which a busy CPU or the tracer can also hold up
+STALL = 5.0  # one call this slow is enough
+_ON_PATHS = PATH_CALLS - {"execve", "execveat"}
+_ON_FILES = READS | WRITES | {"getdents", "getdents64", "fallocate", "ftruncate", "close"}
+
+
+def detect(state: State) -> Iterator[Fault]:
+    by_process: dict[Process, dict[Wait, str | None]] = defaultdict(dict)
+    for wait in state[Waits].slow.values():
+        process, call = wait.task.process, wait.longest
+        file = state[Listings].file(process, wait.descriptor) if wait.descriptor else None
+        path = call.path or (file.path if file and file.kind == "file" else None)
+        if call.name in SYNCS or _is_slow_io(wait, path):
+            by_process[process][wait] = path
+    faults = [fault for item in by_process.items() for fault in _traced(state, *item)]
+    yield from faults
+    for trace in state.traces.values():
+        yield from _totalled(state, trace)
+    yield from _logged(state, faults[0].about if faults else "")
+
+
+def _is_slow_io(wait: Wait, path: str | None) -> bool:
+    call = wait.longest
+    if not is_stored(path) or wait.seconds < SLOW_CALL * wait.calls.count:
+        return False
+    # A FIFO has a path too, and waiting on one is no fault.
+    on_fifo = call.name in OPENS | READS | WRITES and re.search("(?i)fifo|pipe", path or "")
+    idle = call.name in ("read", "readv") and (call.result or 0) < 512
+    return not (on_fifo or idle) and (call.name in _ON_PATHS or call.name in _ON_FILES)
+
+
+def _confidence(calls: int, seconds: float, observed: float) -> Confidence | None:
+    if seconds < 1 or (calls < 3 and seconds < STALL * calls):
+        return None
+    if seconds >= observed / 2 and seconds / calls >= SLOW_SYNC:
+        return LIKELY
+    return POSSIBLE if seconds >= observed * 0.8 and seconds / calls >= SLOW_SYNC / 4 else None
+
+
+def _traced(state: State, process: Process, waits: dict[Wait, str | None]) -> Iterator[Fault]:
+    trace = process.trace
+    captured = state.capture.seconds if state.capture and trace.source.live else None
+    observed = captured or trace.seconds or sum(count.seconds for count in trace.counts.values())
+    calls, seconds = sum(wait.calls.count for wait in waits), sum(wait.seconds for wait in waits)
+    if not (confidence := _confidence(calls, seconds, observed)):
+        return
+    worst = sorted(waits, key=lambda wait: -wait.seconds)[:3]
+    path, call = waits[worst[0]], worst[0].longest
+    subject, mount = subject_of(state, process, path=path), mount_of(state, path)
+    yield Fault(
+        about=mount.path if mount else "",
+        summary=f"{who(subject)} spent {duration(seconds)} of {duration(max(observed, seconds))} "
+        f"waiting for storage, mostly in {call.name} on {path or f'fd {call.fd}'}: "
+        f"{plural(calls, 'call')} of {duration(seconds / calls)} each.",
+        confidence=confidence,
+        evidence=[Quote(w.longest, f"took {duration(w.longest.duration or 0)}") for w in worst],
+        subject=subject,
+    )
+
+
+def _totalled(state: State, trace: Trace) -> Iterator[Fault]:
+    """From a table of strace -c -w."""
+    rows = [row for row in trace.totals.values() if not row.exact and not trace.calls]
+    for row in rows:
+        share = _confidence(row.calls, row.seconds, sum(each.seconds for each in rows))
+        if row.name in SYNCS and share:
+            subject = subject_of(state, trace.root)
+            yield Fault(
+                about="",
+                summary=f"{who(subject)} spent most of its time in {row.name}: "
+                f"{plural(row.calls, 'call')} of {duration(row.seconds / row.calls)} each.",
+                confidence=share,
+                evidence=[Quote(row)],
+                subject=subject,
+            )
+
+
+def _logged(state: State, about: str) -> Iterator[Fault]:
+    current = [
+        fact for fact, urgency in current_facts(state, "storage-slow") if urgency is Urgency.NOW
+    ]
+    if (count := sum(fact.lines.count for fact in current)) >= 3:
+        fact = max(current, key=lambda fact: fact.lines.last.line)
+        subject = subject_of(state, fact)
+        yield Fault(
+            about=about,
+            summary=f"{who(subject)} logged {times(count)} that writing to disk was slow.",
+            confidence=POSSIBLE,
+            evidence=[Quote(fact.lines.last, "the latest")],
+            subject=subject,
+        )
+
+
+CAUSE = Cause(
+    id="slow-storage",
+    title="Waiting for storage takes most of the time",
+    explanation="fsync or file I/O does return, but so slowly, or is asked for so often, that "
+    "the process does little else. Telling needs durations: strace -T.",
+    lookalike="An occasional sync, or many that are fast.",
+    confirm=("iostat -x 1 5; cat /proc/pressure/io", "findmnt --target {path}"),
+    fix=(
+        "Find what else loads that device or file server, or move these files to a faster one.",
+        "If the daemon syncs after every small write, have it batch them.",
+    ),
+    detect=detect,
+    symptom_of={"hung-filesystem": Tie.PROCESS | Tie.PATH},
+    rank=55,
+)

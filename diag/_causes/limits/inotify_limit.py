@@ -1,0 +1,72 @@
+from collections.abc import Iterator
+
+from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Tie, subject_of
+from diag._causes.limits.harm import refusal
+from diag._causes.logged import logged
+from diag._causes.recurring import current_facts
+from diag._causes.wording import who
+from diag._model import notation
+from diag._state.state import State
+from diag._state.trackers.failures import Failures
+
+
+def detect(state: State) -> Iterator[Fault]:
+    failures, kinds = list(state[Failures].of("ENOSPC", "EMFILE")), []
+    # inotify_init also says EMFILE at the open-file limit, but then other calls do too.
+    out_of_descriptors = {
+        each.task.process
+        for each in failures
+        if each.calls.last.error == "EMFILE" and "inotify" not in each.calls.last.name
+    }
+    for failure in failures:
+        call, process = failure.calls.last, failure.task.process
+        if call.name == "inotify_add_watch":
+            paths = notation.strings(call.args)
+            path = paths[0].decode("utf-8", "replace") if paths else None
+            kind, cannot = "watches", f"cannot watch {path or 'a file'}"
+        elif call.name.startswith("inotify_init") and process not in out_of_descriptors:
+            kind, cannot, path = "instances", "cannot start watching files", None
+        else:
+            continue
+        subject = subject_of(state, process, path=path)
+        kinds.append(kind)
+        yield Fault(
+            about=kind,
+            summary=f"{who(subject)} {cannot}: its user has run out of inotify {kind} "
+            f"(fs.inotify.max_user_{kind}).",
+            confidence=CONFIRMED if kind == "watches" else LIKELY,
+            evidence=[refusal(failure)],
+            subject=subject,
+            details=["The error's text misleads: no disk is full."] * (kind == "watches"),
+            values={"setting": f"fs.inotify.max_user_{kind}"},
+        )
+    for fact, urgency in current_facts(state, "inotify-limit"):
+        subject, message = subject_of(state, fact), fact.lines.last.message.lower()
+        instances = "instance" in message or "open files" in message
+        kind = next(iter(kinds), "instances" if instances else "watches")
+        yield Fault(
+            about=kind,
+            summary=f"{who(subject)} has run out of inotify {kind} (fs.inotify.max_user_{kind}).",
+            confidence=LIKELY,
+            evidence=[logged(fact)],
+            subject=subject,
+            urgency=urgency,
+            values={"setting": f"fs.inotify.max_user_{kind}"},
+        )
+
+
+CAUSE = Cause(
+    id="inotify-limit",
+    title="Out of inotify watches or instances",
+    explanation="Each user may hold only so many. inotify_add_watch then fails with ENOSPC and "
+    "inotify_init with EMFILE, which read like a full disk and the open-file limit.",
+    lookalike="A full disk, or the open-file limit: the call's name tells, not the error.",
+    confirm=(
+        "sysctl fs.inotify",
+        "grep -sc '^inotify' /proc/[0-9]*/fdinfo/* | sort -t: -k2 -nr | head",
+    ),
+    fix=("Raise {setting} with sysctl, or stop the process of that user that holds the most.",),
+    detect=detect,
+    symptom_of={"fd-leak": Tie.PROCESS},
+    rank=25,
+)

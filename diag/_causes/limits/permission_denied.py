@@ -1,0 +1,150 @@
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from diag._causes.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote, Urgency, subject_of
+from diag._causes.limits.harm import complaint, consequences, death, is_last_seen, refusal
+from diag._causes.logged import logged
+from diag._causes.recurring import current_facts
+from diag._causes.wording import who
+from diag._model.calls import OPENS, PATH_CALLS, Call
+from diag._model.diagnosis import Confidence
+from diag._state.state import State
+from diag._state.trackers.chains import Chains
+from diag._state.trackers.facts import Fact, Facts
+from diag._state.trackers.failures import Failure, Failures
+
+REPEATED = 3
+AT_ONCE = 8  # calls between a refusal and an exit that is taken to follow from it
+_REASONS = {
+    "EACCES": "permission is denied",
+    "EPERM": "the operation is not permitted",
+    "EROFS": "the file system is read-only",
+}
+# What programs try on the off chance, and calls whose EPERM is a system call filter's.
+_OPTIONAL = {"getxattr", "lgetxattr", "utimensat", "readlink", "readlinkat"}
+_FILTERED = {"statx", "faccessat2", "openat2"}
+
+
+def detect(state: State) -> Iterator[Fault]:
+    failures = state[Failures].of(*_REASONS)
+    faults = [fault for failure in failures if (fault := _refused(state, failure))]
+    yield from faults
+    for fact, urgency in current_facts(state, "permission-denied"):
+        yield _logged(state, fact, urgency, faults[0].about if faults else "")
+
+
+def _target(call: Call) -> str | None:
+    if call.name in ("connect", "bind"):
+        return str(call.address) if call.address and call.error == "EACCES" else None
+    filtered = call.name in _FILTERED and call.error == "EPERM"
+    if call.name not in PATH_CALLS or call.name in _OPTIONAL or filtered:
+        return None
+    return call.path
+
+
+def _refused(state: State, failure: Failure) -> Fault | None:
+    call = failure.calls.last
+    target = _target(call)
+    if target is None or _found_another_way(failure, target):
+        return None
+    if not (confidence := _confidence(state, failure, target)):
+        return None
+    # Of several refusals before an exit, the last is what it could not do without.
+    if any(
+        later.error == call.error and _target(later) not in (None, target)
+        for later in failure.after
+    ):
+        return None
+    port = call.address if call.address and call.address.port else None
+    subject = subject_of(state, failure.task.process, endpoint=port, path=None if port else target)
+    info, end = state[Chains].process(subject.pid), death(state, failure)
+    user = f" as {info.user}" if info and info.user else ""
+    return Fault(
+        about=target,
+        summary=f"{who(subject)} cannot {_verb(call)} {target}{user}: "
+        f"{_REASONS[call.error or '']}{', and it exits' if end else ''}.",
+        confidence=confidence,
+        evidence=[refusal(failure), *consequences(state, failure), *_by_policy(state, target)],
+        subject=subject,
+        confirm=["findmnt --target {path}; dmesg -T | grep -i remount"] * (call.error == "EROFS"),
+        fix=["Mount it read-write, or allow the path in the unit's ReadWritePaths."]
+        * (call.error == "EROFS"),
+    )
+
+
+def _verb(call: Call) -> str:
+    if call.name in OPENS:
+        return "write" if _writes(call) else "read"
+    verbs = {"connect": "connect to", "bind": "bind to", "execve": "execute", "chdir": "enter"}
+    return verbs.get(call.name, "create" if call.name.startswith("mk") else "use")
+
+
+def _writes(call: Call) -> bool:
+    return call.name == "creat" or call.has_flag("O_WRONLY") or call.has_flag("O_RDWR")
+
+
+def _found_another_way(failure: Failure, target: str) -> bool:
+    """The same name elsewhere, or the same file in a humbler mode."""
+    name, call = PurePosixPath(target).name, failure.calls.last
+    return any(
+        later.name == call.name
+        and not later.error
+        and PurePosixPath(_target(later) or "").name == name
+        for later in failure.after
+    )
+
+
+def _confidence(state: State, failure: Failure, target: str) -> Confidence | None:
+    call, said, end = failure.calls.last, complaint(failure), death(state, failure)
+    named = bool(said and PurePosixPath(target).name.encode() in said.data)
+    if target.startswith(("/proc/", "/sys/")):  # looked at in passing, as a rule
+        return LIKELY if named and end else None
+    if end and said:
+        return CONFIRMED
+    if end:
+        return LIKELY if len(failure.after) <= AT_ONCE else None
+    needed = _writes(call) or call.name in ("connect", "bind", "execve")
+    if failure.calls.count >= REPEATED and (said or _writes(call)):
+        return LIKELY if said else POSSIBLE
+    trace = failure.task.process.trace
+    ends_complaining = said and said is trace.last and not trace.source.live
+    return POSSIBLE if ends_complaining or (needed and is_last_seen(failure)) else None
+
+
+def _logged(state: State, fact: Fact, urgency: Urgency, traced: str) -> Fault:
+    """A log gives this fact only where the daemon then gave up."""
+    path, reason = fact.fields.get("path"), fact.fields.get("reason")
+    subject = subject_of(state, fact, path=path)
+    summary = f"{who(subject)} is denied access to {path or 'a file that it needs'}, and exits."
+    if reason:
+        summary = f"{who(subject)} rejects the permissions of {path or 'a path'} ({reason})."
+    return Fault(
+        about=path or traced,
+        summary=summary,
+        confidence=CONFIRMED,
+        evidence=[logged(fact), *_by_policy(state, path)],
+        subject=subject,
+        urgency=urgency,
+    )
+
+
+def _by_policy(state: State, path: str | None) -> list[Quote]:
+    denials = state[Facts].of("access-policy-denied")
+    same = [fact for fact in denials if path and fact.fields.get("path") == path]
+    return [Quote(fact.lines.last, "a security policy refused it") for fact in same[:1]]
+
+
+CAUSE = Cause(
+    id="permission-denied",
+    title="A path that the process needs is refused",
+    explanation="The process exits or keeps failing because it may not use a path, or because it "
+    "rejects the path's owner or mode itself. Any folder along the path can be the one at fault.",
+    lookalike="A probe with a fallback, or a complaint after which the daemon carries on.",
+    confirm=("namei -l {path}", "ausearch -m avc -ts recent"),
+    fix=(
+        "Correct the owner and mode of {path} and the folders above it.",
+        "If they are right, or the process is root, look at SELinux, AppArmor or NFS root_squash.",
+    ),
+    detect=detect,
+    rank=20,
+)

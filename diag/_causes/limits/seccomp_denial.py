@@ -1,0 +1,128 @@
+from collections.abc import Iterator
+
+from diag._causes.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote, subject_of
+from diag._causes.limits.harm import consequences, death, is_last_seen, refusal
+from diag._causes.logged import logged
+from diag._causes.recurring import current_facts
+from diag._causes.wording import who
+from diag._model.calls import FORKS, OPENS, STATS, Call
+from diag._model.diagnosis import Subject
+from diag._state.state import State
+from diag._state.trackers.aftermath import Aftermath
+from diag._state.trackers.chains import Chains
+from diag._state.trackers.failures import Failure, Failures
+
+# Calls that the kernel itself does not refuse with EPERM, and what a caller may use instead.
+_FALLBACKS: dict[str, frozenset[str] | set[str]] = {
+    **dict.fromkeys(FORKS, FORKS),
+    "faccessat2": {"faccessat", "access", *STATS},
+    "statx": STATS,
+    "openat2": OPENS,
+    "close_range": {"close", "getdents64", *OPENS},
+    "getrandom": {"read", *OPENS},
+    "epoll_pwait2": {"epoll_pwait", "epoll_wait"},
+    "memfd_create": OPENS,
+    "clock_gettime64": {"clock_gettime"},
+    "clock_nanosleep": {"nanosleep"},
+    "clock_nanosleep_time64": {"clock_nanosleep", "nanosleep"},
+    "futex_time64": {"futex"},
+    "uname": set(),
+    "pipe2": {"pipe"},
+    "socketpair": set(),
+    "eventfd2": {"eventfd", "pipe2"},
+    "epoll_create1": {"epoll_create"},
+}
+PERSISTENT = 10
+
+
+def detect(state: State) -> Iterator[Fault]:
+    faults = [*_killed(state), *_refused(state)]
+    yield from faults
+    for fact, urgency in current_facts(state, "seccomp-denial"):
+        call, pid = fact.fields.get("call", ""), fact.fields.get("pid", "")
+        subject = Subject(
+            process=fact.fields.get("name"), pid=int(pid) if pid.isdecimal() else None
+        )
+        blocked = f"system call {call}" if call else "one of its system calls"
+        yield Fault(
+            about=faults[0].about if faults else call,
+            summary=f"{who(subject)} runs under a seccomp filter that blocks {blocked}.",
+            confidence=LIKELY,
+            evidence=[logged(fact)],
+            subject=subject,
+            urgency=urgency,
+        )
+
+
+def _killed(state: State) -> Iterator[Fault]:
+    """Sandboxes handle SIGSYS all the time; only dying of it counts."""
+    for task, end in state[Aftermath].killed_by_filter.items():
+        signal = state[Aftermath].trapped.get(task)
+        if signal and signal.info.get("si_code", "SYS_SECCOMP") != "SYS_SECCOMP":
+            continue
+        last = None if end.source.live else task.last
+        name = signal.info.get("si_syscall", "").removeprefix("__NR_") if signal else ""
+        name = name or (last.name if last else "")
+        subject = subject_of(state, task.process)
+        yield Fault(
+            about=name,
+            summary=f"{who(subject)} was killed by its seccomp filter, with SIGSYS"
+            f"{f', for calling {name}' if name else ''}.",
+            confidence=CONFIRMED if signal else LIKELY,
+            evidence=[*(Quote(each, "the call") for each in (signal or last,) if each), Quote(end)],
+            subject=subject,
+        )
+
+
+def _is_never_refused(call: Call) -> bool:
+    if call.name == "socket":
+        return "SOCK_STREAM" in call.args or "SOCK_DGRAM, IPPROTO_IP" in call.args
+    needs_privilege = "CLONE_NEW" in call.args or "set_tid=" in call.args
+    return call.name in _FALLBACKS and not needs_privilege
+
+
+def _fell_back(failure: Failure) -> bool:
+    name = failure.calls.last.name
+    instead = _FALLBACKS.get(name, {name})
+    return any(later.name in instead and later.error != "EPERM" for later in failure.after[:12])
+
+
+def _refused(state: State) -> Iterator[Fault]:
+    for failure in state[Failures].of("EPERM", "ENOSYS"):
+        call, subject = failure.calls.last, subject_of(state, failure.task.process)
+        if not _is_never_refused(call) or _fell_back(failure):
+            continue
+        harm, info = consequences(state, failure), state[Chains].process(subject.pid)
+        if info and info.seccomp is False and call.source.live:
+            continue
+        if call.error == "ENOSYS":  # or an old kernel
+            confidence = POSSIBLE if death(state, failure) else None
+        elif harm or call.name in FORKS or failure.calls.count >= PERSISTENT:
+            confidence = CONFIRMED if info and info.seccomp else LIKELY
+        else:
+            confidence = POSSIBLE if is_last_seen(failure) else None
+        if confidence:
+            yield Fault(
+                about=call.name,
+                summary=f"{who(subject)} is refused {call.name} with {call.error}, as a seccomp "
+                "filter does, and has no other call to fall back on.",
+                confidence=confidence,
+                evidence=[refusal(failure), *harm],
+                subject=subject,
+            )
+
+
+CAUSE = Cause(
+    id="seccomp-denial",
+    title="A seccomp filter blocks a call that has no fallback",
+    explanation="A container runtime or a unit's SystemCallFilter refuses a call, often one newer "
+    "than the filter. libc falls back to an older call on ENOSYS, but not on EPERM.",
+    lookalike="ENOSYS or EPERM followed by the older call, which succeeds.",
+    confirm=("grep Seccomp /proc/{pid}/status", "ausearch -m seccomp -ts recent"),
+    fix=(
+        "Update the container runtime and libseccomp, or allow the call in the profile or in the "
+        "unit's SystemCallFilter.",
+    ),
+    detect=detect,
+    rank=20,
+)

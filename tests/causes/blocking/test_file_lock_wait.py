@@ -1,0 +1,42 @@
+import pytest
+
+from tests.support import ids
+from tests.victims.harness import assert_cause
+
+WAIT = "flock(5</srv/queue.lock>, LOCK_EX <unfinished ...>"
+LOCKS = """
+    1: FLOCK  ADVISORY  WRITE 88 08:01:4242 0 EOF
+    1: -> FLOCK  ADVISORY  WRITE 700 08:01:4242 0 EOF
+"""
+
+
+def test_victim():
+    *live, saved = assert_cause("file_lock_wait", "file-lock-wait")
+    for finding in live:
+        assert "jobs.db, held by python" in finding["summary"]
+        assert finding["summary"].endswith("which is stopped.")
+    assert "jobs.db" in saved["summary"]
+
+
+def test_proc_locks_names_the_holder(analyze):
+    (finding,) = analyze(f"700 {WAIT}", LOCKS).findings
+    assert "/srv/queue.lock, held by pid 88" in finding.summary
+
+
+def test_proc_locks_alone(analyze):
+    assert ids(analyze(LOCKS)) == ["file-lock-wait"]
+    assert ids(analyze(LOCKS.replace("-> ", ""))) == []
+
+
+@pytest.mark.parametrize(("seconds", "expected"), [(42.0, ["file-lock-wait"]), (0.3, [])])
+def test_a_wait_that_ended(analyze, seconds, expected):
+    assert ids(analyze(f"flock(5, LOCK_EX) = 0 <{seconds:.6f}>")) == expected
+
+
+def test_a_capture_that_ends_in_the_call(analyze):
+    assert ids(analyze(f"getpid() = 700\n{WAIT}")) == []
+
+
+def test_workers_that_take_turns_to_accept(analyze):
+    trace = f"[pid 700] accept(3,  <unfinished ...>\n[pid 701] {WAIT}\n[pid 702] {WAIT}"
+    assert ids(analyze(trace)) == []

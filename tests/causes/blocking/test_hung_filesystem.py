@@ -1,0 +1,55 @@
+import os
+
+import pytest
+
+from tests.support import ids, require
+from tests.victims.harness import assert_cause
+
+STALE = 'stat("/home/ann/job{}", 0x7ffd0) = -1 ESTALE (Stale file handle)\n'
+
+
+def test_victim_whose_log_is_on_the_dead_mount_too():
+    require(os.access("/dev/fuse", os.W_OK), "FUSE")
+    # strace cannot even begin to trace a thread in this state, so it saves nothing.
+    for finding in assert_cause("hung_filesystem", "hung-filesystem", ways=["ebpf", "strace"]):
+        assert finding["confidence"] == "confirmed"
+        assert "statfs" in finding["summary"]
+        assert "/spool (fuse from files)" in finding["summary"]
+
+
+def test_names_the_mount(analyze):
+    mounts = "/dev/sda1 on / type ext4 (rw)\nfiler:/export on /home type nfs4 (rw,hard)"
+    (finding,) = analyze('stat("/home/ann/job.sh",  <unfinished ...>', mounts).findings
+    assert finding.key == "hung-filesystem:/home"
+    assert "filer:/export" in finding.summary
+
+
+@pytest.mark.parametrize(
+    "trace",
+    [
+        'getpid() = 7\nstat("/home/ann/job.sh",  <unfinished ...>',
+        'openat(AT_FDCWD, "/run/spoold/commands", O_RDONLY <unfinished ...>',
+        "read(3</proc/kmsg>,  <unfinished ...>",
+        "read(3</srv/commands>,  <unfinished ...>",
+        STALE.format(1),
+    ],
+)
+def test_lookalikes(analyze, trace):
+    assert ids(analyze(trace)) == []
+
+
+def test_stale_handles_that_repeat(analyze):
+    assert ids(analyze("".join(map(STALE.format, range(4))))) == ["hung-filesystem"]
+
+
+def test_a_kernel_stack(analyze):
+    stack = "[<0>] {}+0x1e/0xa0\n[<0>] do_syscall_64+0x5b/0x1b0"
+    assert ids(analyze(stack.format("rpc_wait_bit_killable"))) == ["hung-filesystem"]
+    assert ids(analyze(stack.format("ep_poll"))) == []
+
+
+def test_the_kernel_log(analyze):
+    lost = "Mar  3 10:00:00 head kernel: nfs: server filer not responding, still trying\n"
+    (finding,) = analyze(lost).findings
+    assert (finding.id, finding.subject.host) == ("hung-filesystem", "filer")
+    assert ids(analyze(lost + "Mar  3 10:00:02 head kernel: nfs: server filer OK\n")) == []

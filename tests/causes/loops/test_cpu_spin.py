@@ -1,0 +1,25 @@
+from tests.support import ids
+from tests.victims.harness import assert_cause
+
+COMPARE = 'strcmp("{}", "*") = 1\n'
+
+
+def test_victim():
+    # strace saves nothing of a process that makes no calls.
+    for finding in assert_cause("cpu_spin", "cpu-spin", ways=["ebpf", "strace"]):
+        assert "find_last_job (cpu_spin)" in finding["summary"]
+
+
+def test_a_tight_library_loop(analyze):
+    (finding,) = analyze((COMPARE.format("a") + 'strlen("a") = 1\n') * 30).findings
+    assert finding.id == "cpu-spin"
+    assert "strcmp and strlen" in finding.summary
+
+
+def test_library_calls_that_get_somewhere(analyze):
+    assert ids(analyze("".join(map(COMPARE.format, range(600))))) == []
+
+
+def test_a_library_loop_that_sleeps_or_has_ended(analyze):
+    assert ids(analyze((COMPARE.format("a") + "usleep(1000) = 0\n") * 30)) == []
+    assert ids(analyze(COMPARE.format("a") * 50 + 'puts("done") = 5\n')) == []
