@@ -47,8 +47,8 @@ def conclude(
     else:
         reasons = doubts(state)
         verdict = Verdict.INCONCLUSIVE if reasons or broken else Verdict.CLEAR
-        notes += [*reasons, *limits(state)]
-    notes += harmless(state, findings) if not hidden else []
+        notes += [*reasons, *limits(state), *([] if hidden else harmless(state))]
+    notes += (f"{s.name} was not read to its end: {s.cut}." for s in state.sources if s.cut)
     return discreet(describe(state, verdict, findings, [*broken, *notes]))
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 from diag._causes.cause import Quote
 from diag._diagnose.findings import to_evidence
-from diag._model.calls import ACCEPTS, MULTIPLEXERS
+from diag._model.calls import ACCEPTS, FUTEXES, MULTIPLEXERS, SLEEPS
 from diag._model.diagnosis import Cycle, TimeSpent
 from diag._state.cycles import find_cycle
 from diag._state.state import State
@@ -14,12 +14,13 @@ from diag._state.trackers.waits import Wait, Waits
 
 MOST_PLACES = 6
 IDLE = "waiting for work"
+_ONLY_WAITING = FUTEXES | SLEEPS | MULTIPLEXERS | {"restart_syscall"}
 
 
 def dominant_cycle(state: State) -> Cycle | None:
     mix = max(state[Loops].mixes.values(), key=lambda mix: mix.calls, default=None)
     turn = find_cycle(mix.busiest) if mix else []
-    if not mix or not turn:
+    if not mix or not turn or all(call.name in _ONLY_WAITING for call in turn):
         return None
     calls = tuple(to_evidence(Quote(call)) for call in turn)
     return Cycle(thread=turn[0].tid, turns=len(mix.busiest) // len(turn), calls=calls)
@@ -32,7 +33,9 @@ def time_spent(state: State) -> tuple[TimeSpent, ...]:
         place = _place(state, wait)
         calls[place] += wait.calls.count
         seconds[place] = seconds.get(place, 0) + wait.seconds
-    longest = sorted(seconds, key=lambda place: -seconds[place])[:MOST_PLACES]
+    least = max((trace.seconds or 0 for trace in state.traces.values()), default=0) / 100
+    notable = (place for place in seconds if seconds[place] >= least)
+    longest = sorted(notable, key=lambda place: -seconds[place])[:MOST_PLACES]
     return tuple(TimeSpent(on=on, calls=calls[on], seconds=seconds[on]) for on in longest)
 
 

@@ -1,9 +1,8 @@
 """One-line notes on things that look alarming and are not."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from diag._model.calls import ACCEPTS, FUTEXES, PATH_CALLS, READS
-from diag._model.diagnosis import Finding
 from diag._state.state import State
 from diag._state.trackers.bad_descriptors import BadDescriptors
 from diag._state.trackers.lookups import Lookups
@@ -25,16 +24,12 @@ HARMLESS = (
 )
 
 
-def harmless(state: State, findings: Sequence[Finding]) -> list[str]:
-    """What a finding quotes is never called harmless."""
-    quoted = " ".join(evidence.text for finding in findings for evidence in finding.evidence)
+def harmless(state: State) -> list[str]:
     calls = sum(trace.calls for trace in state.traces.values())
     least = max(2, NOTICEABLE * calls)
     seen = sorted(_candidates(state), reverse=True)
     notes = [
-        f"Harmless: {what} ({count:,} times) {why}."
-        for count, what, why in seen
-        if count >= least and what.split()[-1] not in quoted
+        f"Harmless: {what} ({count:,} times) {why}." for count, what, why in seen if count >= least
     ]
     return notes[:MOST_NOTES]
 

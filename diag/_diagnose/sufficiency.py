@@ -27,6 +27,8 @@ def _doubts(state: State) -> Iterator[str]:
     calls = sum(trace.calls for trace in traces)
     if unread := [s.name for s in state.sources if not s.skipped and s.unread * 2 > s.lines]:
         yield f"Most of {', '.join(unread[:3])} was not understood."
+    if any(source.cut for source in state.sources):
+        yield "No known fault is in the part that could be read."
     if ending := state[Noise].failed_exit:
         yield (
             f"The process exited with status {ending.status}, for no reason that diag knows. "

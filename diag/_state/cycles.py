@@ -11,7 +11,14 @@ AGREEMENT = 0.9  # a timer or a signal now and then does not break a cycle
 def find_cycle(calls: Sequence[Call]) -> list[Call]:
     """One turn of the shortest cycle that `calls` go through at least twice, or nothing."""
     marks = [
-        hash((call.name, call.name in DESCRIPTOR_CALLS and call.fd, call.path, call.error))
+        hash(
+            (
+                call.name,
+                call.name in DESCRIPTOR_CALLS and call.fd,
+                call.path or call.address,
+                call.error,
+            )
+        )
         for call in calls
     ]
     for period in range(1, min(LONGEST, len(marks) // 2) + 1):

@@ -71,8 +71,7 @@ class State:
         self._on_slow.clear()
         self._on_window.clear()
         for trace in self.traces.values():
-            trace.first, trace.calls = None, 0
-            trace.counts.clear()
+            trace.start_afresh()
         for kind in kinds:
             self[kind]
 

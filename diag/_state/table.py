@@ -10,9 +10,13 @@ from diag._model.files import OpenFile
 from diag._model.snapshots import DescriptorRow
 
 LOG = "log"  # the role of a file that takes log lines
+CONNECTING = "connecting"  # the roles of an outgoing socket
+UNANSWERED = "unanswered"  # connected, and nothing read from it yet
+PASSING_ROLES = (CONNECTING, UNANSWERED)
 # Copying a huge table at every fork would be quadratic. The rest become of unknown origin.
 MOST_INHERITED = 512
 
+_FOLLOWED = OPENS | ACCEPTS | {"socket", "dup", "dup2", "dup3"}
 _LOG_PATH = re.compile(r"(?:^|[/_.-])logs?(?:$|[/_.-])|[a-z]Log(?:$|\.)|\.(?:out|err)$")
 
 
@@ -113,8 +117,18 @@ class Table:
             }
         )
 
-    def forget_the_passing(self) -> None:
-        """After a gap, keep only what can be trusted to have outlived it."""
-        self.open = {fd: d for fd, d in self.open.items() if d.listed or d.role == LOG}
+    def after_gap(self, *, closes_are_seen: bool) -> None:
+        """Keep only what can be trusted to have outlived the missing calls.
+
+        The probe records the close of any file or socket whose opening it recorded.
+        """
         self.closed.clear()
         self.displaced.clear()
+        for fd, held in list(self.open.items()):
+            if held.role == LOG:
+                continue
+            if held.listed or (closes_are_seen and held.opened and held.opened.name in _FOLLOWED):
+                held.last = None
+                held.role = None if held.role in PASSING_ROLES else held.role
+            else:
+                del self.open[fd]

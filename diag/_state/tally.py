@@ -18,10 +18,18 @@ class Tally(Generic[Q]):
     first: Q
     last: Q
     count: int = 1
+    _with_stack: Q | None = None
 
     def add(self, record: Q) -> None:
         self.last = record
         self.count += 1
+        if self._with_stack is None and getattr(record, "stack", None):
+            self._with_stack = record
+
+    @property
+    def telling(self) -> Q:
+        """An occurrence with a stack, since only some have one; failing that, the first."""
+        return self.first if getattr(self.first, "stack", None) else self._with_stack or self.first
 
     @property
     def seconds(self) -> float | None:

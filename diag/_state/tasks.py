@@ -7,7 +7,7 @@ from diag._model.calls import Call
 from diag._model.events import CallTotal
 from diag._model.source import Source
 from diag._state.table import Table
-from diag._state.tally import Bounded
+from diag._state.tally import Bounded, Tally
 
 EXCERPT = 100  # calls
 TRAIL = 40  # calls that a trail takes
@@ -71,6 +71,7 @@ class Trace:
         self.forking: dict[int, Call] = {}  # unfinished forks with no child yet, by caller
         self.counts: dict[str, Count] = {}
         self.totals: dict[tuple[bool, str], CallTotal] = {}
+        self.set_aside: dict[str, int] = {}  # the kernel's counts when the summaries began
         self.calls = 0
         self.gaps = 0
         self.first: Call | None = None
@@ -91,6 +92,19 @@ class Trace:
     def processes(self) -> list[Process]:
         """The root and every other process that is still alive."""
         return list(dict.fromkeys([self.root, *(task.process for task in self.tasks.values())]))
+
+    def rate_of(self, calls: Tally[Call]) -> float | None:
+        """Their rate a second, with those that sampling left out."""
+        name, rate = calls.last.name, calls.rate
+        total, seen = self.totals.get((False, name)), self.counts.get(name)
+        if rate and total and total.exact and seen and seen.calls:
+            return rate * max(1, (total.calls - self.set_aside.get(name, 0)) / seen.calls)
+        return rate
+
+    def start_afresh(self) -> None:
+        self.first, self.calls = None, 0
+        self.set_aside = {name: total.calls for (_, name), total in self.totals.items()}
+        self.counts.clear()
 
     def task(self, tid: int) -> Task:
         """The task with this id. A stranger is the child of a fork under way, or a thread."""

@@ -38,7 +38,9 @@ def test_an_unexplained_failed_exit_is_not_clear(analyze):
 
 
 def test_names_from_the_input_are_quoted_in_commands(analyze):
-    commands = " ".join(analyze(FULL.replace("/srv/a b; reboot", "/a; reboot/file")).findings[0].confirm)
+    commands = " ".join(
+        analyze(FULL.replace("/srv/a b; reboot", "/a; reboot/file")).findings[0].confirm
+    )
     assert "'/a; reboot" in commands
 
 

@@ -23,7 +23,9 @@ class Kernel(RuleBasedStateMachine):
 
     def call(self, tid, name, args, result, fd=-1):
         self.line += 1
-        record = Call(self.source, self.line, tid, None, name, fd, args, str(result), result, None, None)
+        record = Call(
+            self.source, self.line, tid, None, name, fd, args, str(result), result, None, None
+        )
         self.state.feed([record])
 
     def pick(self, task):
@@ -45,19 +47,21 @@ class Kernel(RuleBasedStateMachine):
             del table[fd]
             self.call(tid, "close", str(fd), 0, fd)
 
-    @rule(task=choice, which=choice, target=st.integers(0, 6))
-    def dup2(self, task, which, target):
+    @rule(task=choice, which=choice, onto=st.integers(0, 6))
+    def dup2(self, task, which, onto):
         tid, table = self.pick(task)
-        if table and (fd := sorted(table)[which % len(table)]) != target:
-            table[target] = (table[fd][0], False)
-            self.call(tid, "dup2", f"{fd}, {target}", target, fd)
+        if table and (fd := sorted(table)[which % len(table)]) != onto:
+            table[onto] = (table[fd][0], False)
+            self.call(tid, "dup2", f"{fd}, {onto}", onto, fd)
 
     @rule(task=choice, thread=st.booleans())
     def clone(self, task, thread):
         (tid, table), child = self.pick(task), 200 + self.line
         self.tables[child] = table if thread else dict(table)
         self.leaders[child] = self.leaders[tid] if thread else child
-        self.call(tid, "clone", "flags=CLONE_FILES|CLONE_THREAD" if thread else "flags=SIGCHLD", child)
+        self.call(
+            tid, "clone", "flags=CLONE_FILES|CLONE_THREAD" if thread else "flags=SIGCHLD", child
+        )
 
     @rule(task=choice)
     def execute(self, task):

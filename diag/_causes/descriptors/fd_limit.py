@@ -22,7 +22,10 @@ def detect(state: State) -> Iterator[Fault]:
         subject = subject_of(state, failure.task.process)
         evidence = [Quote(calls.first, f"failed {times(calls.count)}")]
         loss = "accept connections" if calls.first.name in ACCEPTS else "open anything more"
-        fault = _fault(state, subject, f"so it cannot {loss}{pace(calls.rate)}", evidence)
+        rate = pace(failure.task.process.trace.rate_of(calls)).replace(
+            ", about", ": it fails about"
+        )
+        fault = _fault(state, subject, f"so it cannot {loss}{rate}", evidence)
         if calls.first.error == "ENFILE":
             fault.about, fault.fix = "system", [SYSTEM_FIX]
             fault.summary = f"The host's file table is full, so {who(subject)} cannot {loss}."

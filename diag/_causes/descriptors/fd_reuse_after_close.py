@@ -28,12 +28,11 @@ def detect(state: State) -> Iterator[Fault]:
     complaints = list(state[Facts].of("log-descriptor-broken"))
     for listings in state[Listings].by_pid.values():
         faults.append(_listed_as_socket(listings, complained=bool(complaints)))
-    found = [fault for fault in faults if fault]
-    yield from found
+    yield from filter(None, faults)
     for fact in complaints:
         subject = subject_of(state, fact)
         yield Fault(
-            about=found[0].about if found else "log",
+            about="log",
             summary=f"{who(subject)} cannot write to its own log, with an error that files do "
             "not give: the log's descriptor has been closed and its number reused.",
             confidence=LIKELY,
@@ -64,7 +63,7 @@ def _log_text_astray(state: State, stray: Stray) -> Fault | None:
             return None
         subject = subject_of(state, process, fd=fd)
         return Fault(
-            about=f"fd{fd}",
+            about="log",
             summary=f"{who(subject)} writes its log to fd {fd}, which fails with "
             f"{stray.failed.error}. Files do not: the log was closed and the number reused.",
             confidence=LIKELY,
@@ -80,7 +79,7 @@ def _log_text_astray(state: State, stray: Stray) -> Fault | None:
         [Quote(stray.descriptor.opened, "the number is reused")] if stray.descriptor.opened else []
     )
     return Fault(
-        about=f"fd{fd}",
+        about="log",
         summary=f"fd {fd} was the log{f' {path}' if path else ''}. It was closed"
         f"{_by_whom(closure.call)} and is now {_named(now)}, so log lines go there.",
         confidence=CONFIRMED,
@@ -121,7 +120,7 @@ def _log_taken_for_socket(state: State, misuse: Misuse) -> Fault | None:
     subject = subject_of(state, process, fd=fd, path=file.path)
     code = code_behind(call)
     return Fault(
-        about=f"fd{fd}",
+        about="log",
         summary=f"fd {fd} is {file.path or ('the log' if is_log else 'not a socket')}, but "
         f"{code or 'other code in the process'} still uses it as the socket that had that number.",
         confidence=CONFIRMED if was_socket else LIKELY,
@@ -141,7 +140,7 @@ def _closed_twice(state: State, misuse: Misuse) -> Fault | None:
         return None  # it was handed over to the thread that closed it
     file = closure.descriptor.file
     return Fault(
-        about=f"fd{misuse.fd}",
+        about="double-close",
         summary=f"Thread {close.tid} closed fd {misuse.fd} twice{_by_whom(close)}. In between, "
         f"thread {opened.tid} got that number for {_named(file)}, and lost it.",
         confidence=CONFIRMED,
@@ -166,7 +165,7 @@ def _listed_as_socket(listings: list[DescriptorListing], *, complained: bool) ->
                 now = sockets.get(log.fd)
                 if now and (complained or now.file.mode == "w" or now.file.state == "DEAD"):
                     return Fault(
-                        about=f"fd{log.fd}",
+                        about="log",
                         summary=f"fd {log.fd} was the log {log.file.path} and is now a socket: "
                         "it was closed under its owner, and log lines go to the socket.",
                         confidence=CONFIRMED if complained else LIKELY,

@@ -21,9 +21,9 @@ def detect(state: State) -> Iterator[Fault]:
         target = "a descriptor" if fd is None else f"fd {fd}{STANDARD.get(fd, '')}"
         was = f" It was {file}." if file and file.kind != "unknown" else ""
         yield Fault(
-            about=f"fd{fd}" if fd is not None else "select",
+            about=f"fd{fd}" if fd in STANDARD else "other",
             summary=f"{who(subject)} calls {calls.first.name} on {target}, which is closed"
-            f"{pace(calls.rate)}.{was}",
+            f"{pace(misuse.task.process.trace.rate_of(calls))}.{was}",
             confidence=confidence,
             evidence=[
                 *([Quote(closure.call, "closed here")] if closure else []),

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 
 from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, fact_urgency, subject_of
@@ -82,6 +83,12 @@ def _waiting(
         yield _fault(state, process, peer, message.name if message else "", lost, evidence)
 
 
+def _question(name: str) -> str:
+    if reverse := re.match(r"(\d+)\.(\d+)\.(\d+)\.(\d+)\.in", name):
+        return f" the reverse lookup of {'.'.join(reversed(reverse.groups()))}"
+    return f" the query for {name}" if name else ""
+
+
 def _fault(
     state: State,
     process: Process,
@@ -94,7 +101,7 @@ def _fault(
     return Fault(
         about=str(server or "dns"),
         summary=f"{f'Name server {server.host}' if server else 'A name server'} does not answer"
-        f"{f' the query for {name}' if name else ''}. {who(subject)} lost {lost}.",
+        f"{_question(name)}. {who(subject)} lost {lost}.",
         confidence=CONFIRMED,
         evidence=[
             *evidence,

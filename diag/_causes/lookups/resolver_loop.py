@@ -58,11 +58,11 @@ def detect(state: State) -> Iterator[Fault]:
         subject = subject_of(state, process)
         yield Fault(
             about="hosts",
-            summary=f"{who(subject)} {what}{pace(calls.rate)}.",
+            summary=f"{who(subject)} {what}{pace(process.trace.rate_of(calls))}.",
             confidence=CONFIRMED if calls.count >= 20 else LIKELY,
-            evidence=[Quote(calls.first, times(calls.count))],
+            evidence=[Quote(calls.telling, times(calls.count))],
             subject=subject,
-            details=made_by(calls.first, "The lookup"),
+            details=made_by(calls.telling, "The lookup"),
         )
 
 

@@ -19,10 +19,10 @@ def detect(state: State) -> Iterator[Fault]:
         file = state[Listings].file(process, held)
         subject = subject_of(state, process, fd=held.fd, endpoint=file.peer)
         yield Fault(
-            about=f"fd{held.fd}",
+            about=file.kind,
             summary=f"{who(subject)} keeps writing to fd {held.fd}"
             f"{f' ({file})' if file.kind != 'unknown' else ''} although its reader has gone"
-            f"{pace(calls.rate)}.",
+            f"{pace(process.trace.rate_of(calls))}.",
             confidence=CONFIRMED if calls.count >= INSISTENT else LIKELY,
             evidence=[Quote(calls.first), Quote(calls.last, f"failed {times(calls.count)}")],
             subject=subject,

@@ -15,7 +15,6 @@ CHECKS = (
     | READS
     | STATS
     | FCNTLS
-    | MULTIPLEXERS
     | {"access", "faccessat", "faccessat2", "readlink", "fstat", "fstat64", "lseek", "close"}
     | {"kill", "wait4", "waitid", "sched_yield", "socket", "getsockopt", "getppid", "nanosleep"}
     | {"clock_nanosleep"}
@@ -38,10 +37,10 @@ def detect(state: State) -> Iterator[Fault]:
     for spin in state[Loops].spins:
         cycle = find_cycle(list(spin.sample))
         turns = len(spin.sample) // len(cycle) if cycle else 0
-        if turns < 4 or not _achieves_nothing(cycle) or (spin.ended and not _fails(cycle)):
+        if turns < 6 or not _achieves_nothing(cycle) or (spin.ended and not _fails(cycle)):
             continue
-        if any(call.name in MULTIPLEXERS and call.result for call in cycle):
-            continue  # poll-spin says it better
+        if any(call.name in MULTIPLEXERS for call in cycle):
+            continue  # that is for poll-spin to judge
         if not _fails(cycle) and (not spin.is_long or _writes_anything(state)):
             continue  # it may be computing, and its output went unseen
         paths = [call.path for call in cycle if call.path]
@@ -51,7 +50,7 @@ def detect(state: State) -> Iterator[Fault]:
             about="+".join(sorted({call.name for call in cycle})),
             does=f"repeats {series(call.name for call in cycle)}"
             f"{f' on {series(paths)}' if paths else ''} with no wait and no progress",
-            turns=cycle[:1] * turns,
+            turns=list(spin.sample)[:: len(cycle)],
             evidence=[Quote(call) for call in cycle[:8]],
         )
         fault.confidence = LIKELY if spin.is_long else POSSIBLE

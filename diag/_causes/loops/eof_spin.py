@@ -18,7 +18,7 @@ def detect(state: State) -> Iterator[Fault]:
                 yield spin_fault(
                     state,
                     spin,
-                    about=f"fd{fd}",
+                    about="stdin" if fd == 0 else "other",
                     does=f"reads end of file from {describe_fd(state, spin, fd)} again and again "
                     "without waiting",
                     turns=turns,

@@ -16,7 +16,7 @@ def detect(state: State) -> Iterator[Fault]:
         yield Fault(
             about="udp",
             summary=f"{who(subject)} and its peer at {cycle.target} forward the same messages "
-            f"to each other{pace(sends.rate)}.",
+            f"to each other{pace(cycle.sent.process.trace.rate_of(sends))}.",
             confidence=CONFIRMED if cycle.proof else POSSIBLE,
             evidence=[
                 Quote(cycle.received.calls.last, cycle.proof or "from the host it forwards to"),

@@ -32,7 +32,7 @@ def _ignores(state: State, spin: Spin, waits: list[Call]) -> Fault | None:
     return spin_fault(
         state,
         spin,
-        about=f"fd{fd}" if is_fd else "epoll",
+        about="ignored",
         does=f"spins: {last.name} returns at once because {what} {trouble or 'is ready'}, and "
         "nothing is done about it",
         turns=waits,

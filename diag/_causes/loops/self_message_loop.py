@@ -43,7 +43,7 @@ def _feeding_itself(state: State) -> Iterator[Fault]:
         yield Fault(
             about=f"udp:{loop.target.port}",
             summary=f"{who(subject)} sends to its own UDP port {loop.target.port} and receives "
-            f"every message back{pace(sends.rate)}.",
+            f"every message back{pace(loop.sent.process.trace.rate_of(sends))}.",
             confidence=POSSIBLE if not loop.proof else CONFIRMED if sends.count >= 3 else LIKELY,
             details=[] if loop.proof else [NO_ADDRESSES],
             evidence=[

@@ -1,5 +1,7 @@
 """What the causes that are about one spinning thread share."""
 
+from itertools import pairwise
+
 from diag._causes.cause import CONFIRMED, LIKELY, Fault, Quote, Tie, Urgency, subject_of
 from diag._causes.wording import made_by, pace, who
 from diag._model.calls import Call
@@ -27,11 +29,12 @@ def spin_fault(
 ) -> Fault:
     """`turns` has one call for each turn among the spin's sample."""
     subject = subject_of(state, spin.process, fd=fd)
-    rate = spin.calls.rate and spin.calls.rate * len(turns) / len(spin.sample)
-    unsampled = not spin.trace.gaps and spin.calls.count * 2 > spin.trace.calls
+    # The median, because the sample may span a pause in sampling.
+    apart = sorted(b.time - a.time for a, b in pairwise(turns) if a.time and b.time)
+    usual = apart[len(apart) // 2] if len(apart) > 10 else 0
     return Fault(
         about=about,
-        summary=f"{who(subject)} {does}{pace(rate if unsampled else None)}.",
+        summary=f"{who(subject)} {does}{pace(1 / usual if usual > 0 else None)}.",
         confidence=CONFIRMED if spin.is_long else LIKELY,
         evidence=evidence,
         subject=subject,

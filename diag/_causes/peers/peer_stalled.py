@@ -69,11 +69,7 @@ def _quiet_peer(state: State, stall: Stall) -> Fault | None:
         return None
     subject = subject_of(state, process, fd=stall.descriptor.fd, endpoint=peer)
     fault = Fault(
-        about=str(peer)
-        if peer and not stall.is_incoming
-        else "client"
-        if peer
-        else f"fd{subject.fd}",
+        about=str(peer) if peer and not stall.is_incoming else "client",
         summary=f"{who(subject)} waits {f'{duration(stall.seconds)} ' if stall.seconds else ''}on "
         f"{peer or f'the peer of fd {subject.fd}'}, which is connected but does not "
         f"{'read' if stall.is_sending else 'answer'}.",

@@ -77,7 +77,11 @@ def _fault(state: State, peer: Peer) -> Fault:
     failures, address = peer.failures, peer.address
     host, path = (address.host, None) if address.port else (None, address.host)
     subject = subject_of(state, peer.task.process, endpoint=address, host=host, path=path)
-    retries = f" It retries with no back-off{pace(failures.rate)}." if _hammers(peer) else ""
+    retries = (
+        f" It retries with no back-off{pace(peer.task.process.trace.rate_of(failures))}."
+        if _hammers(peer)
+        else ""
+    )
     evidence = [Quote(failures.last, f"failed {times(failures.count)}")]
     if peer.attempt is not failures.last:
         evidence.insert(0, Quote(peer.attempt, "the outcome comes later"))

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from diag._model.calls import ACCEPTS, POLLS, READS, SELECTS, WRITES, Call
 from diag._model.files import OpenFile
 from diag._state.state import State
-from diag._state.table import Descriptor
+from diag._state.table import CONNECTING, UNANSWERED, Descriptor
 from diag._state.tasks import Process
-from diag._state.trackers.connections import CONNECTING, UNANSWERED
 from diag._state.trackers.listings import Listings
 from diag._state.trackers.waits import Waits
 

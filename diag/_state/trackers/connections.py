@@ -5,15 +5,13 @@ from dataclasses import dataclass, field
 from diag._model.calls import POLLS, READS, SELECTS, Call
 from diag._model.files import Endpoint
 from diag._state.state import State, Tracker
-from diag._state.table import Descriptor
+from diag._state.table import CONNECTING, UNANSWERED, Descriptor
 from diag._state.tally import Bounded, Tally, counted
 from diag._state.tasks import Task, Trace
 from diag._state.trackers.datagrams import DNS_PORT
 from diag._state.trackers.descriptors import Descriptors
 from diag._state.trackers.waits import awaited_descriptor
 
-CONNECTING = "connecting"  # roles of an outgoing socket
-UNANSWERED = "unanswered"  # connected, and nothing read from it yet
 ERRORS = ("ECONNREFUSED", "ETIMEDOUT", "EHOSTUNREACH", "ENETUNREACH", "EHOSTDOWN", "EADDRNOTAVAIL")
 GIVING_UP = 0.9  # seconds; a shorter wait for a connection may be one slice of many
 

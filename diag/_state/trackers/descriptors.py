@@ -141,7 +141,7 @@ class Descriptors(Tracker):
 
     def _gap(self, gap: Gap) -> None:
         for process in self.state.trace_of(gap.source).processes:
-            process.table.forget_the_passing()
+            process.table.after_gap(closes_are_seen=gap.reason == "sampling")
 
 
 def _is_log(descriptor: Descriptor) -> bool:

@@ -47,11 +47,17 @@ class Listings(Tracker):
             pids = [process.pid, *process.tasks]
             return next((self.by_pid[pid] for pid in pids if pid in self.by_pid), [])
         # The trace has no pids: take the one listed process that has the descriptors it used.
-        used = {fd for fd, held in process.table.open.items() if held.opened is None}
+        held = [
+            *process.table.open.values(),
+            *(c.descriptor for c in process.table.closed.values()),
+        ]
+        used = {descriptor.fd for descriptor in held if descriptor.opened is None}
+        if used <= {0, 1, 2}:
+            return []
         fitting = [
             listings
             for pid, listings in self.by_pid.items()
-            if pid is not None and len(used - self._index(listings[-1]).keys()) <= 1
+            if pid is not None and 2 * len(used & self._index(listings[-1]).keys()) > len(used)
         ]
         return fitting[0] if len(fitting) == 1 else []
 

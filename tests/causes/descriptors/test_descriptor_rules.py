@@ -18,7 +18,8 @@ FILLER = 'stat("/srv", {st_mode=S_IFDIR|0755}) = 0\nwrite(9, "x", 1) = 1\n' * 10
 
 def lsof(rows):
     return "COMMAND PID USER FD TYPE DEVICE SIZE/OFF NODE NAME\n" + "".join(
-        f"mydaemon 70 root {row}\n" for row in ["cwd DIR 8,1 4096 2 /", "0r CHR 1,3 0t0 5 /dev/null", *rows]
+        f"mydaemon 70 root {row}\n"
+        for row in ["cwd DIR 8,1 4096 2 /", "0r CHR 1,3 0t0 5 /dev/null", *rows]
     )
 
 
@@ -39,7 +40,9 @@ def test_a_log_without_time_stamps_is_known_by_how_its_lines_begin(analyze):
         pytest.param(OPEN_LOG + CLOSE + OPEN_LOG + LOG_LINE, id="rotation"),
         pytest.param((OPEN_LOG + CLOSE + SOCKET_ON_3 + LOG_LINE + CLOSE) * 3 + OPEN_LOG, id="copy"),
         pytest.param(OPEN_LOG + CLOSE + SOCKET_ON_3.replace("636", "514") + LOG_LINE, id="syslog"),
-        pytest.param(OPEN_LOG + CLOSE + SOCKET_ON_3 + 'write(3, "0\\f\\2", 3) = 3\n', id="other data"),
+        pytest.param(
+            OPEN_LOG + CLOSE + SOCKET_ON_3 + 'write(3, "0\\f\\2", 3) = 3\n', id="other data"
+        ),
         pytest.param(
             OPEN_LOG + CLOSE + "socket(AF_UNIX, SOCK_STREAM, 0) = 8\ndup2(8, 3) = 3\n" + LOG_LINE,
             id="redirection",
@@ -61,7 +64,12 @@ def test_a_gap_does_not_make_a_stale_close(analyze):
 
 
 def test_a_stale_socket_number_reaches_a_log(analyze):
-    trace = SOCKET_ON_3 + CLOSE + OPEN_LOG + "shutdown(3, SHUT_RDWR) = -1 ENOTSOCK (Socket operation on non-socket)\n"
+    trace = (
+        SOCKET_ON_3
+        + CLOSE
+        + OPEN_LOG
+        + "shutdown(3, SHUT_RDWR) = -1 ENOTSOCK (Socket operation on non-socket)\n"
+    )
     assert roots(analyze(trace + CLOSE)) == ["fd-reuse-after-close"]
 
 
@@ -95,7 +103,9 @@ def test_one_ebadf_on_a_read_in_a_long_trace_is_a_shutdown(analyze):
     assert ids(analyze(FILLER + CLOSE + f"read(3, 0x1000, 8) {EBADF}")) == []
 
 
-@pytest.mark.parametrize(("start", "expected"), [(3, []), (4000, []), (1073741000, ["close-all-loop"])])
+@pytest.mark.parametrize(
+    ("start", "expected"), [(3, []), (4000, []), (1073741000, ["close-all-loop"])]
+)
 def test_a_sweep_matters_only_when_it_is_huge(analyze, start, expected):
     sweep = "".join(f"close({fd}) {EBADF}" for fd in range(start, start + 30))
     assert roots(analyze(sweep)) == expected
@@ -114,7 +124,10 @@ def test_a_pool_is_no_leak(analyze):
 
 @pytest.mark.parametrize(("state", "expected"), [("CLOSE_WAIT", ["fd-leak"]), ("ESTABLISHED", [])])
 def test_listed_connections_leak_only_when_the_peer_has_gone(analyze, state, expected):
-    rows = [f"{fd}u IPv4 {fd} 0t0 TCP 192.0.2.1:80->192.0.2.2:{40000 + fd} ({state})" for fd in range(5, 300)]
+    rows = [
+        f"{fd}u IPv4 {fd} 0t0 TCP 192.0.2.1:80->192.0.2.2:{40000 + fd} ({state})"
+        for fd in range(5, 300)
+    ]
     assert ids(analyze(lsof(rows))) == expected
 
 

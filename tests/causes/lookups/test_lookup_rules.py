@@ -2,7 +2,9 @@ import pytest
 
 from tests.support import ids, roots
 
-HOSTS = 'open("/etc/hosts", O_RDONLY) = 6\nread(6, "127.0.0.1 localhost\\n", 4096) = 20\nclose(6) = 0\n'
+HOSTS = (
+    'open("/etc/hosts", O_RDONLY) = 6\nread(6, "127.0.0.1 localhost\\n", 4096) = 20\nclose(6) = 0\n'
+)
 CONNECT = 'connect(5, {{sa_family=AF_INET, sin_port=htons({}), sin_addr=inet_addr("192.0.2.53")}}, 16) = 0\n'
 SOCKET = "socket(AF_INET, SOCK_DGRAM, 0) = 5\n" + CONNECT.format(53)
 TIMEOUT = "poll([{fd=5, events=POLLIN}], 1, 5000) = 0 (Timeout)\n"
@@ -37,7 +39,9 @@ def test_an_event_loop_may_time_out(analyze):
 
 
 def test_a_miss_counts_when_the_program_complains(analyze):
-    assert ids(analyze(FILLER + miss("old.example.org") + 'write(2, "no\\n", 3) = 3')) == ["name-not-resolved"]
+    assert ids(analyze(FILLER + miss("old.example.org") + 'write(2, "no\\n", 3) = 3')) == [
+        "name-not-resolved"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -64,7 +68,9 @@ def test_resolving_at_start_up_is_routine(analyze):
     assert ids(analyze(HOSTS * 40 + FILLER * 2)) == []
 
 
-@pytest.mark.parametrize(("seconds", "expected"), [("0.800000", ["slow-name-service"]), ("0.000080", [])])
+@pytest.mark.parametrize(
+    ("seconds", "expected"), [("0.800000", ["slow-name-service"]), ("0.000080", [])]
+)
 def test_a_name_service_is_judged_by_its_time(analyze, seconds, expected):
     diagnosis = analyze(f"""
         connect(4, {{sa_family=AF_UNIX, sun_path="/var/run/nslcd/socket"}}, 23) = 0 <0.000020>

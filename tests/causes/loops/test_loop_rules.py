@@ -21,7 +21,9 @@ def exchange(*, bound, to, origin, payload="a message of some length"):
 
 
 def timed(lines, step):
-    return "".join(f"{1700000000 + n * step:.6f} {line}\n" for n, line in enumerate(lines.splitlines()))
+    return "".join(
+        f"{1700000000 + n * step:.6f} {line}\n" for n, line in enumerate(lines.splitlines())
+    )
 
 
 OWN = {"bound": "0.0.0.0:41000", "to": ("192.0.2.1", 700), "origin": ("192.0.2.1", 41000)}
@@ -94,5 +96,7 @@ def test_a_spin_at_the_end_of_a_long_trace_is_found(analyze):
 
 
 def test_touching_new_files_is_work(analyze):
-    trace = "".join(f'stat("/srv/{n}", 0x1000) = -1 ENOENT (No such file or directory)\n' for n in range(2000))
+    trace = "".join(
+        f'stat("/srv/{n}", 0x1000) = -1 ENOENT (No such file or directory)\n' for n in range(2000)
+    )
     assert ids(analyze(trace)) == []
