@@ -51,7 +51,6 @@ def _epilog(examples: str) -> str:
 
 def build() -> typer.Typer:
     app = typer.Typer(
-        no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,  # plain help starts sooner, and its examples can be pasted
         context_settings={"help_option_names": ["-h", "--help"]},

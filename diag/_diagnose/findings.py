@@ -26,6 +26,7 @@ def to_evidence(quote: Quote) -> Evidence:
         remark=quote.remark,
         time=record.time,
         thread=(call.tid or None) if call else None,
+        duration=call.duration if call else None,
         stack=tuple(StackFrame(**frame._asdict()) for frame in (call.stack if call else ())),
     )
 

@@ -40,6 +40,7 @@ class Evidence:
     remark: str = ""  # what the line shows
     time: float | None = None  # on the source's clock
     thread: int | None = None
+    duration: float | None = None  # of a call, in seconds
     stack: tuple[StackFrame, ...] = ()
 
 

@@ -28,7 +28,7 @@ _CLUES = [
         rf"(?i:\b(?:hosts?|hostname|nodes?|server|relay|ssh):? ){_NUMBERED}(?P<host>{_LIST})",
         r"\b(?:to|from|on|for|at) (?P<host>[a-z][a-z-]{0,40}\d\d(?:-\d+)?)(?![\w.(]\w)",
         r"\b(?:to|from|on|at|host) (?P<maybe>[a-z][\w-]{0,60}):\d{2,5}\b",
-        r"(?:://|nfs: server |\$pbsserver\s+|/slurmd[.-](?!log|pid|service))(?P<maybe>[\w-]+)",
+        r"(?:://|nfs: server |\$pbsserver\s+|/slurmd[.-]{_NUMBERED})(?P<maybe>[\w-]+)",
         rf"^{_ADDRESS}(?! (?:is|has|not|was) )(?P<host>(?:[ \t]+{NAME}){{1,8}})[ \t]*(?:#|$)",
         r"^(?:search|domain)[ \t]+(?P<domain>[\w. \t-]{1,300})$",
         r"(?:/home\d?|/[Uu]sers?|/homes)/(?P<user>[A-Za-z][\w.-]{0,40})",

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from string import ascii_lowercase, digits
 
+from diag._daemons import profiles
 from diag._redaction.words import CERTAIN_ENDINGS, LIKELY_ENDINGS, ORDINARY, UNIVERSAL
 
 RANGE = r"\[\d[\d,-]{0,20000}\]"
@@ -54,7 +55,7 @@ class Names:
     def learn_domain(self, name: str) -> None:
         labels = list(filter(None, name.lower().split(".")))
         for start, label in enumerate(labels):
-            if label not in _KEPT_LABELS or start < len(labels) - 1:
+            if label not in (CERTAIN_ENDINGS if start < len(labels) - 1 else _KEPT_LABELS):
                 _enrol(self._labels, "domain", label, label)
             if start < len(labels) - 1:
                 self._domains.add(".".join(labels[start:]))
@@ -117,13 +118,15 @@ class Names:
 
     def _label_begun(self, text: str) -> str | None:
         """strace and Torque both cut names short."""
-        if text in self._labels or len(text) < 4 or text in ORDINARY:
+        if text in self._labels or len(text) < 2 or text in ORDINARY:
             return self._labels.get(text)
         return next((new for old, new in self._labels.items() if old.startswith(text)), None)
 
 
 def _enrol(stand_ins: dict[str, str], kind: str, key: str, name: str) -> None:
-    if key not in stand_ins and not _STAND_IN.match(name) and "localhost" not in name:
+    if key in stand_ins or _STAND_IN.match(name) or "localhost" in name:
+        return
+    if name not in (profile.name for profile in profiles()):  # hosts get named after their daemon
         stand_ins[key] = f"{kind}-{_letters(len(stand_ins))}"
 
 

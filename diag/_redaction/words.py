@@ -31,7 +31,7 @@ ORDINARY = _words("""
     down drain during entry error etc event events exec execute exit failed failure fd file files
     find for found from front gateway get gpu grep group guest had has have head home host hostname
     hosts id if in index info input invalid io ip is it its job jobs kernel key last ldap lib
-    limit link list load local lock log login logs lookup ls main manager master may memory
+    limit link linux list load local lock log login logs lookup ls main manager master may memory
     message mom monitor must name names negotiator net network new next nfs no node nodes not now
     of off old on one only open opt or other out output owner path peer pid pipe poll pool port
     primary proc process proxy ps queue range read ready record registration relay remote reply

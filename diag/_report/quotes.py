@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from diag._model.diagnosis import Evidence
 from diag._report import wording
 from diag._report.layout import WIDTH, Pen, hanging, wrapped
-from diag._report.shorten import shorten
+from diag._report.shorten import shorten, telling
 
 WIDEST_PLACE = 26
 MOST_LINES = 3
@@ -16,8 +16,9 @@ def quoted(evidence: Sequence[Evidence], places: Sequence[str], pen: Pen) -> Ite
     column = max((len(place) + 2 for place in places if 0 < len(place) <= WIDEST_PLACE), default=0)
     indent = 2 + (column or 2)
     room = WIDTH - indent
-    texts = [_folded(_fitted(each, room), room) for each in evidence]
     remarks = [f"# {each.remark}" if each.remark else "" for each in evidence]
+    pairs = zip(telling(evidence), remarks, strict=True)
+    texts = [_folded(_fitted(text, remark, room), room) for text, remark in pairs]
     spans = [(len(t[-1]) + 2, room - len(r)) for t, r in zip(texts, remarks, strict=True) if r]
     # The column at which most remarks fit beside their lines; the others go underneath.
     starts = sorted(start for start, _ in spans)
@@ -36,11 +37,11 @@ def quoted(evidence: Sequence[Evidence], places: Sequence[str], pen: Pen) -> Ite
         yield from hanging(label, indent, lines)
 
 
-def _fitted(evidence: Evidence, room: int) -> str:
+def _fitted(text: str, remark: str, room: int) -> str:
     """Short enough for the remark to stand beside it, if that costs nothing telling."""
-    beside = room - len(evidence.remark) - 4
-    text = shorten(evidence.text, beside, gently=True)
-    return text if evidence.remark and len(text) <= beside else shorten(evidence.text, room)
+    beside = room - len(remark) - 2
+    short = shorten(text, beside, gently=True)
+    return short if remark and len(short) <= beside else shorten(text, room)
 
 
 def _folded(text: str, room: int) -> list[str]:

@@ -1,11 +1,12 @@
 """Fits a line of evidence into a width, giving up the least telling parts first."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from diag._causes.wording import duration
 from diag._model import notation
 from diag._model.calls import ACCEPTS, FUTEXES, MULTIPLEXERS, READS, WRITES
+from diag._model.diagnosis import Evidence
 from diag._model.payloads import decoded, spelled
 from diag._model.secrets import HIDDEN
 from diag._state.state import SLOW
@@ -14,7 +15,7 @@ _CALL = re.compile(r"(\w+)\((.*)(\) += .*| <unfinished.*)|(\w+)\((.*\.\.\.)()")
 _SOCKET_ADDRESS = re.compile(r"\{sa_family=[^{}]*\}")
 _IN_HEX = re.compile(r"(?:\\x[0-9a-f]{2}){2,}")
 _NOISE = re.compile(
-    r"(?<=[A-Z\d]) \([A-Z][^()]*\)$| /\*.*?\*/|AT_FDCWD(?:<[^>]*>)?, |\|O_(?:CLOEXEC|LARGEFILE)"
+    r"(?<=[A-Z\d]) \([A-Z][^()]*\)(?=$| <)| /\*.*?\*/|AT_FDCWD(?:<[^>]*>)?, |\|O_(?:CLOEXEC|LARGEFILE)"
     r"|\b(?:tv_sec|tv_nsec|tv_usec|iov_base|r?events)=|, iov_len=\d+|, left \{[^}]*\}"
 )
 _SOCKET = re.compile(r"<(?:TCP|UDP)(?:v6)?:\[(?:\S+?->)?(\S+?:\d+)\]>")
@@ -22,13 +23,26 @@ _INODE = re.compile(r"<([\w-]+):\[\d+(?:->\d+)?(?:,(@?\"[^\"]*\"))?\]>")
 _DECORATION = re.compile(rf"(?<=\d){notation.DECORATION}")
 _FOLDERS = re.compile(r"(?<=[<\"])/(?:[^/<>\"]+/){2,}(?=[^/<>\"]+/[^/<>\"]+[>\"])")
 _LONG_STRING = re.compile(r'"((?:\\.|[^"\\]){19})(?:\\.|[^"\\]){4,}"(?:\.\.\.)?')
-_DURATION = re.compile(r" <(\d{1,9}\.\d+)>$")
 _SIZED = READS | WRITES | ACCEPTS | {"connect", "bind", "getsockname", "getpeername"}
-_SIZE = re.compile(r"^(?:\d+|NULL|\[[\d =>]+\])$")
+_SIZE = re.compile(r"^(?:\d+|NULL|MSG_NOSIGNAL|\[[\d =>]+\])$")
 _DATED = re.compile(
-    r"\[?(?:\d{4}-\d\d-\d\d[T ]|\d\d?/\d\d?(?:/\d{2,4})? |[A-Z][a-z]{2} [ \d]?\d )"
+    r"\[?(\d{4}-\d\d-\d\d|\d\d?/\d\d?(?:/\d{2,4})?|[A-Z][a-z]{2} [ \d]?\d)[T ]"
     r"(\d\d:\d\d:\d\d)[\d.,:+Z-]*\]?(?:;[0-9a-f]{4};)? *"
 )
+
+
+def telling(evidence: Iterable[Evidence]) -> Iterator[str]:
+    """The texts, with how long a slow call took, and a date only where it changes."""
+    day = None
+    for each in evidence:
+        if stamp := _DATED.match(each.text):
+            when = stamp[2] if stamp[1] == day else f"{stamp[1]} {stamp[2]}"
+            day = stamp[1]
+            yield f"{when} {each.text[stamp.end() :]}"
+        elif each.duration and each.duration >= SLOW:
+            yield f"{each.text} <{duration(each.duration)}>"
+        else:
+            yield each.text
 
 
 def shorten(text: str, width: int, *, gently: bool = False) -> str:
@@ -42,16 +56,14 @@ def shorten(text: str, width: int, *, gently: bool = False) -> str:
 def _forms(text: str, levels: int) -> Iterator[str]:
     call = _CALL.fullmatch(text)
     if not call:
-        text = re.sub(r"\s{2,}", " ", text)
-        yield text
-        yield _DATED.sub(r"\1 ", text, count=1) if _DATED.match(text) else text
+        yield re.sub(r"\s{2,}", " ", text)
         return
     name, inside, result = call.group(1, 2, 3) if call[1] else call.group(4, 5, 6)
     first, *others = notation.split_arguments(_readable(inside))
     arguments = [first if name in FUTEXES else _tidy(first), *map(_tidy, others)]
     if name in _SIZED:
         arguments[1:] = [_SIZE.sub("...", argument) for argument in arguments[1:]]
-    result = _readable(_DURATION.sub(_telling_duration, result))
+    result = _readable(result)
 
     def form() -> str:
         return re.sub(r"\.\.\.(?:, \.\.\.)+", "...", f"{name}({', '.join(arguments)}{result}")
@@ -67,10 +79,6 @@ def _forms(text: str, levels: int) -> Iterator[str]:
         for index, argument in enumerate(arguments):
             arguments[index] = _tighter(argument, level)
             yield form()
-
-
-def _telling_duration(found: re.Match[str]) -> str:
-    return f" <{duration(float(found[1]))}>" if float(found[1]) >= SLOW else ""
 
 
 def _readable(text: str) -> str:
@@ -98,7 +106,7 @@ def _worth(name: str, index: int, argument: str) -> int:
     is_error = re.fullmatch(r"\[E[A-Z]+\]", argument)
     if index == 0 or is_address or is_error or argument.startswith(('"', '[{"')):
         return 0
-    return 3 if re.match(r"\[?(?!NULL|MSG_|SOL_|IPPROTO)[A-Z]{2}|\{l_type", argument) else 1
+    return 3 if re.match(r"\[?(?!NULL|MSG_|SOL_|IPPROTO)[A-Z][A-Z_]|\{l_type", argument) else 1
 
 
 def _tighter(argument: str, level: int) -> str:

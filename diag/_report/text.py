@@ -37,11 +37,14 @@ def spaced(blocks: Iterable[Iterable[str]]) -> list[str]:
 
 def advice(confirm: Sequence[str], fix: Sequence[str], pen: Pen) -> Iterator[str]:
     yield from hanging(f"  {pen('Confirm', 'bold')}  ", ADVICE_INDENT, confirm)
-    bullet = "- " if len(fix) > 1 else ""
-    indent = len(bullet)
-    room = WIDTH - ADVICE_INDENT - indent
-    steps = (line for step in fix for line in hanging(bullet, indent, wrapped(step, room)))
+    steps = _items(fix, WIDTH - ADVICE_INDENT)
     yield from hanging(f"  {pen('Fix', 'bold')}      ", ADVICE_INDENT, steps)
+
+
+def _items(items: Sequence[str], width: int) -> Iterator[str]:
+    bullet = "- " if len(items) > 1 else ""
+    for item in items:
+        yield from hanging(bullet, len(bullet), wrapped(item, width - len(bullet)))
 
 
 def _nodes(groups: Sequence[NodeGroup], pen: Pen) -> Iterator[str]:
@@ -62,7 +65,7 @@ def _cause(diagnosis: Diagnosis, cause: Finding, pen: Pen) -> Iterator[Iterable[
     title = pen(f"CAUSE  {cause.id}", "red" if is_urgent else "yellow")
     yield [f"{title} ({wording.certainty(cause)})", *paragraph(cause.summary)]
     yield quoted(cause.evidence, wording.places(diagnosis, cause.evidence), pen)
-    yield (line for detail in cause.details for line in paragraph(detail))
+    yield hanging("", 2, _items(cause.details, WIDTH - 2))
     yield _symptoms(wording.symptoms(diagnosis, cause), pen)
     yield advice(cause.confirm, cause.fix, pen)
 

@@ -1,13 +1,17 @@
 import re
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from diag._diagnose import diagnose
 from diag._model.calls import Call
-from diag._model.payloads import decoded
+from diag._model.payloads import decoded, discreet_line
+from diag._model.source import Source
 from diag._readers import read_paths
 from diag._redaction import Redactor
 from diag._report import Format
+from diag._report.shorten import shorten
 from tests.support import CAPTURES, report_of, run_diag, write_files
 
 PRIVATE = re.compile(r"orion|vega|uni-x|alice|10\.1\.2\.|Zq81xk")
@@ -72,11 +76,54 @@ def test_stand_ins(text, redacted):
     [
         "0.0.0.0:80 [::]:80 127.0.0.1 ::1 localhost.localdomain root@localhost 255.255.255.0",
         "12:30:45 Foo::add libc.so.6 strcmp@libc.so.6 /etc/rc.local version 8.8.1.2 slurmd[412]:",
+        "host=slurmctld slurmctld: started /usr/sbin/slurmd-wlm",
         "No route to host; the node is down; user slurm; deferrals because of node category limits",
     ],
 )
 def test_what_names_nobody_stays(text):
     assert Redactor().text(text) == text
+
+
+PIECES = [
+    '"',
+    "\\",
+    "\\x4",
+    "\\0",
+    "(",
+    ") = 1",
+    "write(1",
+    "<",
+    ">",
+    "[1-",
+    "]",
+    "a",
+    "7",
+    ".",
+    ":",
+]
+PIECES += [
+    "@",
+    "host=",
+    "org",
+    "-",
+    " ",
+    "é",
+    "\udcff",
+    "sin_addr=",
+    "MUNGE:",
+    "{sa_family=",
+    "}",
+    ", ",
+]
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
+def test_any_text_can_be_hidden_redacted_and_shortened(text):
+    call = Call(Source("trace"), 1, 0, None, "write", 5, text, "1", 1, None, None)
+    (copy,) = Redactor().records([call])
+    assert shorten(Redactor().text(discreet_line(call.text)), 40).startswith("write(")
+    assert copy.name == "write"
 
 
 @pytest.mark.parametrize("spelling", [str, in_hex])

@@ -71,6 +71,14 @@ def test_the_life_of_the_descriptor_and_the_context_of_the_evidence(tmp_path):
     assert excerpt[3].is_cited
 
 
+def test_other_uses_of_the_number_are_not_part_of_a_life(tmp_path):
+    other = (
+        '700 10:00:00.000000 open("/etc/hosts", O_RDONLY) = 4\n700 10:00:00.000000 close(4) = 0\n'
+    )
+    (life,) = exhibits(*recorded(tmp_path, other * 20 + FULL_DISK + other * 200)).lives
+    assert [line.evidence.line for line in life.lines] == [41, 44, 45]
+
+
 def test_a_long_trace_is_not_kept_but_evidence_in_its_middle_has_context(tmp_path):
     noise = "".join(f"{1000 + n % 900} 10:00:00.000000 getppid() = 1\n" for n in range(30_000))
     diagnosis, history = recorded(tmp_path, noise + FULL_DISK + noise)

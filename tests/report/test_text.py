@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import diag
-from diag._report.shorten import shorten
+from diag._report.shorten import shorten, telling
 from diag._report.text import render
 from tests.report.samples import CAUSE, FLEET, SICK, UNNAMED, evidence, tainted
 
@@ -107,26 +107,34 @@ def test_colour_changes_no_text(diagnosis):
             "connect(3, /run/munge/socket, ...) = -1 ENOENT",
         ),
         (
-            "getsockopt(11, SOL_SOCKET, SO_ERROR, [ECONNREFUSED], [4]) = 0 <0.000010>",
+            "getsockopt(11, SOL_SOCKET, SO_ERROR, [ECONNREFUSED], [4]) = 0",
             "getsockopt(11, ..., [ECONNREFUSED], ...) = 0",
         ),
         (
-            "fsync(7</a/b/c/d/state/file>) = 0 <4.500000>",
-            "fsync(7</a/b/c/d/state/file>) = 0 <4.5 s>",
+            "fcntl(13, F_SETLKW, {l_type=F_WRLCK, l_whence=SEEK_SET, l_len=0} <unfinished>",
+            "fcntl(13, F_SETLKW, ... <unfinished>",
         ),
         (r'unlink("\x2f\x74\x6d\x70\x2f\x61") = 0', 'unlink("/tmp/a") = 0'),
         (
             "futex(0x7f3a5c0008c0, FUTEX_WAIT_PRIVATE, 2, NULL <unfinished>",
             "futex(0x7f3a5c0008c0, ... <unfinished>",
         ),
-        (
-            "[2026-01-05T11:42:34.064] error:   no space is left here",
-            "11:42:34 error: no space is left here",
-        ),
     ],
 )
 def test_shortening_keeps_the_telling_part_and_the_result(text, short):
     assert shorten(text, 48) == short
+
+
+def test_a_slow_call_shows_its_time_and_a_date_shows_where_it_changes():
+    quotes = [evidence("fsync(7) = 0", duration=4.5), evidence("close(7) = 0", duration=0.001)]
+    quotes += [evidence(f"[2026-01-0{day}T11:42:34.064] full") for day in (5, 5, 6)]
+    assert list(telling(quotes)) == [
+        "fsync(7) = 0 <4.5 s>",
+        "close(7) = 0",
+        "2026-01-05 11:42:34 full",
+        "11:42:34 full",
+        "2026-01-06 11:42:34 full",
+    ]
 
 
 def test_a_very_long_line_keeps_both_ends():

@@ -7,12 +7,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from diag._causes.wording import plural
-from diag._model.diagnosis import Diagnosis
+from diag._model.diagnosis import Diagnosis, Evidence
 from diag._report import wording
 from diag._report.html.exhibits import Exhibits, exhibits
 from diag._report.html.history import History
 from diag._report.plain import harmless
-from diag._report.shorten import shorten
+from diag._report.shorten import shorten, telling
 
 if TYPE_CHECKING:
     from diag._redaction import Redactor
@@ -33,10 +33,14 @@ def render(
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"prose": _prose, "shorten": shorten, "plural": plural}
+    environment.filters |= {"prose": _prose, "short": _short, "plural": plural}
     template = environment.get_template("report.html.j2")
     page = template.render(diagnosis=harmless(diagnosis), exhibits=harmless(shown), wording=wording)
     return page.encode("ascii", "xmlcharrefreplace").decode()  # right in any locale
+
+
+def _short(evidence: Evidence) -> str:
+    return shorten(next(telling([evidence])), 150)
 
 
 def _prose(text: str) -> Markup:

@@ -10,10 +10,11 @@ from diag._model.diagnosis import Diagnosis, Evidence, Finding
 from diag._model.logs import LogLine
 from diag._model.notation import number
 from diag._model.payloads import discreet
-from diag._report.html.history import History, Life, around
+from diag._report.html.history import MILESTONES, History, Life, around
 from diag._report.html.timeline import Timeline, timelines
 
 MOST_LIVES = 6
+MOST_STEPS = 8
 _STEPS = {
     "bind": "bound",
     "listen": "listening",
@@ -36,7 +37,6 @@ class DescriptorLife:
     fd: int
     pid: int | None
     lines: tuple[Line, ...]
-    left_out: int  # steps between the first ones and the last
     now: str
 
 
@@ -127,10 +127,25 @@ def _descriptor_in(evidence: Evidence) -> int | None:
 def _described(fd: int, life: Life, quotes: list[Evidence]) -> DescriptorLife:
     lines = {
         _identity(call): Line(to_evidence(Quote(call, _STEPS.get(call.name, "opened"))), False)
-        for run in life.calls.runs()
-        for call in run
+        for quote in quotes
+        for call in _spell_around(quote, life)
     }
     lines |= {_identity(quote): Line(replace(quote, stack=()), True) for quote in quotes[::-1]}
     table = life.process.table
     now = str(table.open[fd].file) if fd in table.open else "closed" * (fd in table.closed)
-    return DescriptorLife(fd, life.process.pid, _in_order(lines), life.calls.left_out, now)
+    return DescriptorLife(fd, life.process.pid, _in_order(lines), now)
+
+
+def _spell_around(quote: Evidence, life: Life) -> list[Call]:
+    """From the opening before a line to the next one. Other uses of the number are not its life."""
+
+    def is_past(call: Call) -> bool:
+        return call.line <= quote.line if quote.line else (call.time or 0) <= (quote.time or 0)
+
+    *earlier, run = life.calls.runs()
+    if earlier and not is_past(run[0]):
+        run = [] if is_past(earlier[0][-1]) else earlier[0]  # the middle was not kept
+    openings = [index for index, call in enumerate(run) if call.name not in MILESTONES]
+    start = max((index for index in openings if is_past(run[index])), default=0)
+    end = min((index for index in openings if not is_past(run[index])), default=len(run))
+    return run[start:end][:MOST_STEPS]

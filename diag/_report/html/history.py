@@ -49,14 +49,14 @@ class Life:
     """What one process did to one descriptor number."""
 
     process: Process
-    calls: Ends[Call] = field(default_factory=lambda: Ends(4, 6))
+    calls: Ends[Call] = field(default_factory=lambda: Ends(60, 60))
 
 
 class History(Tracker):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self.activity: dict[Trace, Activity] = {}
-        self.lives: Bounded[tuple[Process, int], Life] = Bounded(5000)
+        self.lives: Bounded[tuple[Process, int], Life] = Bounded(1000)
         self.processes: Bounded[tuple[str, int], Process] = Bounded(5000)
         self._windows: Ends[list[Call]] = Ends(10, 10)
         self._log_lines: Ends[LogLine] = Ends(15_000, 15_000)
