@@ -20,6 +20,8 @@ from diag._watch.window import Window
 # A new finding is looked at again this much later. By then a symptom's cause has shown, a refusal
 # that was only a restart has passed, and the calls that followed are there to be saved.
 SETTLING = 3.0
+# On a quiet daemon, waking up is most of what diag costs.
+QUIET_BATCH, DOZE = 200, 0.7  # records; seconds
 
 
 class Audience(Protocol):
@@ -28,6 +30,18 @@ class Audience(Protocol):
 
     def stands(self, diagnosis: Diagnosis) -> None: ...
     def tell(self, news: str) -> None: ...
+
+
+@dataclass
+class _Rounds:
+    """The checks on one process."""
+
+    capture: Capture
+    window: Window
+    succession: Succession
+    looks: Pace = field(default_factory=lambda: Pace(10, 60))
+    checks: Pace = field(default_factory=lambda: Pace(1, 10, share=0.0008))
+    settled: float | None = None  # when a new finding is to be looked at again
 
 
 @dataclass(kw_only=True)
@@ -51,13 +65,14 @@ class Watch:
         target: Target | None = first
         while target:
             window = self.new_window()
+            succession.note_if_alive(target)
             try:
                 with self.attach(target) as capture:
                     self._follow(capture, window, succession)
             except DiagError:
                 if target is first or target.is_running():
                     raise  # otherwise it died again before diag could attach
-            succession.ended(window.heirs())
+            succession.heirs = window.heirs()
             if window.state.capture:
                 self._publish(self.conclude(window.state), window)
             if self._is_over:
@@ -74,30 +89,36 @@ class Watch:
         target = capture.target
         self._deadline = min(self._deadline, time.monotonic() + self.duration)
         self.audience.tell(f"Watching {target.name} (pid {target.pid}).")
-        looks, checks = Pace(10, 60), Pace(1, 10)
-        settled: float | None = None
         window.begin()
+        rounds = _Rounds(capture, window, succession)
         for batch in capture:
             window.feed(batch)
             if self._is_over or capture.target_exited:
                 capture.stop()
                 continue
-            # A finding that is settling needs the window in which it was found.
-            is_decisive = time.monotonic() >= settled if settled else window.is_full
-            if not is_decisive and (settled or not checks.is_due()):
-                continue
-            if is_decisive or looks.is_due():
-                with looks:
-                    window.feed(capture.look())
-                    succession.observe(target)
-            with checks:
-                window.feed(capture.totals())
-                diagnosis = self.conclude(window.state)
-            if not settled and self.alarms.has_news(diagnosis):
-                settled = time.monotonic() + SETTLING
-            else:
-                settled = None
-                self._publish(diagnosis, window, may_turn=is_decisive)
+            succession.note_if_alive(target)
+            self._check(rounds)
+            if len(batch) < QUIET_BATCH and not self._is_over:
+                time.sleep(DOZE)
+
+    def _check(self, rounds: _Rounds) -> None:
+        capture, window, settled = rounds.capture, rounds.window, rounds.settled
+        # A finding that is settling needs the window in which it was found.
+        is_decisive = time.monotonic() >= settled if settled else window.is_full
+        if not is_decisive and (settled or not rounds.checks.is_due()):
+            return
+        if is_decisive or rounds.looks.is_due():
+            with rounds.looks:
+                window.feed(capture.look())
+                rounds.succession.observe(capture.target)
+        with rounds.checks:
+            window.feed(capture.totals())
+            diagnosis = self.conclude(window.state)
+        if not settled and self.alarms.has_news(diagnosis):
+            rounds.settled = time.monotonic() + SETTLING
+        else:
+            rounds.settled = None
+            self._publish(diagnosis, window, may_turn=is_decisive)
 
     def _publish(self, diagnosis: Diagnosis, window: Window, *, may_turn: bool = False) -> None:
         now, turns = time.monotonic(), may_turn and window.is_full

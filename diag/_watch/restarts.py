@@ -31,8 +31,10 @@ class Succession:
         # Any other way of naming it, such as by its script, leaves the arguments to tell it by.
         self._by_name = os.path.basename(wanted) == target.name
         self._likeness: _Likeness | None = None
-        self._heirs: set[int] = set()
-        self._ended = 0.0
+        # Its children that executed a program, as slurmctld's does to reconfigure.
+        self.heirs: set[int] = set()
+        self._last_alive = 0.0
+        self.note_if_alive(target)
         self.observe(target)
         # Other instances, running beside it from the start.
         self._bystanders = {(pid, stat.started) for pid, stat in self._lookalikes().items()}
@@ -43,9 +45,11 @@ class Succession:
         if stat and (likeness := _Likeness.of(target.pid, stat)).command and target.is_running():
             self._likeness = likeness
 
-    def ended(self, heirs: set[int]) -> None:
-        """`heirs` are its children that executed a program, as slurmctld's does to reconfigure."""
-        self._heirs, self._ended = heirs, time.clock_gettime(time.CLOCK_BOOTTIME)
+    def note_if_alive(self, target: Target) -> None:
+        """Its end may be noticed late, so what counts is when it was last seen."""
+        now = time.clock_gettime(time.CLOCK_BOOTTIME)
+        if target.is_running():
+            self._last_alive = now
 
     def successor(self) -> Target | None:
         """None while there is none, or no telling which."""
@@ -55,10 +59,10 @@ class Succession:
             for pid, stat in alike.items()
             if stat.parent not in alike and (pid, stat.started) not in self._bystanders
         }
-        found = [pid for pid, started in leaders.items() if started >= self._ended] or [
+        found = [pid for pid, started in leaders.items() if started >= self._last_alive] or [
             pid
             for pid, started in leaders.items()
-            if started >= self._ended - HANDOVER or pid in self._heirs
+            if started >= self._last_alive - HANDOVER or pid in self.heirs
         ]
         try:
             target = find_target(found[0]) if len(found) == 1 else None

@@ -36,7 +36,6 @@ def after_the_end_of(process, wanted=None):
     succession = Succession(find_target(process.pid), wanted or str(process.pid))
     process.kill()
     process.wait()
-    succession.ended(set())
     return succession
 
 
@@ -89,7 +88,7 @@ def test_a_stranger_with_the_same_pid_is_not_followed():
         time.sleep(0.2)
         target = find_target(daemon.pid)
         succession = Succession(target, str(daemon.pid))
-        daemon.kill(), daemon.wait(), succession.ended(set())
+        daemon.kill(), daemon.wait()
         with open("/proc/sys/kernel/ns_last_pid", "w") as last:
             last.write(str(daemon.pid - 1))
         stranger = subprocess.Popen(["sleep", "601"])
