@@ -12,6 +12,7 @@ from diag._readers.listings import ListingReader
 from diag._readers.listings.siblings import Siblings
 from diag._readers.logs import LogReader
 from diag._readers.paste import prose
+from diag._readers.paste.framing import bare
 from diag._readers.paste.mender import Kind, Line, Mender
 from diag._readers.strace import StraceReader, grammar, ltrace
 from diag._readers.strace.fast import WARM_UP, read_ordinary
@@ -35,7 +36,7 @@ class TextReader:
     def batches(self, blocks: Iterable[Block]) -> Iterator[list[Record]]:
         for index, block in enumerate(blocks):
             if index == 0:
-                self.strace.expects_ltrace = ltrace.looks_like_ltrace(block.lines[:300])
+                self.strace.expects_ltrace = ltrace.looks_like_ltrace(map(bare, block.lines[:300]))
             self.source.lines += block.overlong
             self.source.unread += block.overlong
             self._read(block, is_first=index == 0)
@@ -95,8 +96,8 @@ class TextReader:
     def _route(self, lines: list[Line]) -> None:
         for line in lines:
             text = line.text.replace("\0", "").strip()
-            if line.kind is Kind.COMMAND:
-                self._command(text)
+            if line.kind is Kind.COMMAND and (prompt := prose.prompt(text)):
+                self._command(text[prompt.end() :], prompt["host"])
             elif line.kind is Kind.FENCE:
                 self._pause()
             elif (records := self._records(line, text)) is not None:
@@ -125,7 +126,8 @@ class TextReader:
             return records
         if kind is Kind.LOG:
             self._part_clocks_for_logs()
-        records = self._logs.read(number, line.text.rstrip())
+        is_indented = kind not in (Kind.LOG, Kind.ELISION)  # as the body of a record is
+        records = self._logs.read(number, line.text.rstrip() if is_indented else line.text.strip())
         if records is None and "\0" in line.text:
             records = self._logs.read(number, text)
         if records is None:
@@ -134,11 +136,9 @@ class TextReader:
         self._plain_logs += 1
         return [*self._listings.flush(), *records]
 
-    def _command(self, text: str) -> None:
-        prompt = prose.prompt(text)
-        assert prompt
-        self.source.host = self.source.host or prompt["host"]
-        self._out += self._listings.command(text[prompt.end() :])
+    def _command(self, text: str, host: str | None) -> None:
+        self.source.host = self.source.host or host
+        self._out += self._listings.command(text)
         self.strace.elide()
         if attach := _ATTACH.search(text):
             self.strace.attach(int(attach[1]))

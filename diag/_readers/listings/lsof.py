@@ -36,7 +36,7 @@ _MODES = {"r": "r", "w": "w", "u": "rw"}
 
 class Lsof(Listing):
     KIND = "lsof"
-    START = re.compile(rf"{_LEAD}(?: |$)", re.ASCII)
+    START = re.compile(rf"{_LEAD}(?:(?<!\d)(?: |$)| +[A-Za-z]\w+  )", re.ASCII)
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

@@ -19,7 +19,7 @@ _OPENER = re.compile(
     r"`{1,4}(?=[^`])|\{(?:code|noformat)[^}]{0,60}\}|(?:<(?:pre|code|p|div)\b[^<>]{0,99}>)+"
 )
 _CLOSER = re.compile(r"(?:`{1,4}|\{(?:code|noformat)\}|(?:</(?:pre|code|p|div)>|<br ?/?>){1,4})$")
-_MARKDOWN = re.compile(r"\\([_*\[\]<>|#(){}~`+.!-])")
+_MARKDOWN = re.compile(r"\\\\|\\([_*\[\]<>|#(){}~`+.!-])")
 _CONTAINER = re.compile(r"[a-z][\w.-]{1,60} {1,30}\| ")
 _LOGFMT = re.compile(
     r'(?:\w{1,30}=(?:"[^"]{0,99}"|[^" ]{1,99}) ){1,9}?(?:msg|message|log)="((?:[^"\\]|\\.)*)"'
@@ -48,8 +48,8 @@ def bare(line: str) -> str:
         line = line.translate(_TYPOGRAPHY)
     if quoting := _QUOTING.match(line):
         line = line[quoting.end() :]
-    if "\\" in line and "\\\\" not in line.replace("\\\\n", "") and _MARKDOWN.search(line):
-        line = _MARKDOWN.sub(r"\1", line)
+    if "\\" in line:
+        line = _MARKDOWN.sub(lambda escape: escape[1] or escape[0], line)
     if " | " in line and (container := _CONTAINER.match(line)) and not _is_command(line):
         line = line[container.end() :]
     if line.startswith(("`", "{", "<")) or line.endswith(("`", "}", ">")):

@@ -18,7 +18,8 @@ SAMPLE = 1000  # lines from which the wrapping is judged
 _TABLE = re.compile(
     r"COMMAND +PID|Netid |Proto |USER +PID|Filesystem |total \d|Limit +Soft|Thread \d"
 )
-_STAMPED = re.compile(r".{0,30}\d[:.]\d\d")
+_STAMPED = re.compile(r".{0,40}\d:\d\d|[\[<(\d]")
+_JOB_EVENT = re.compile(r"\d{3} \(\d+\.-?\d+\.-?\d+\) ")
 
 
 class Kind(Enum):
@@ -63,7 +64,7 @@ class Mender:
         self.repairs += text != raw
         if not text or text.isspace():
             return [] if self._is_double_spaced or self._needs(raw) else self.release()
-        first, *others = self._divided(number, text)
+        first, *others = self._divided(*self._with_stub(number, text))
         if self._held and (piece := self._continuation(first, raw)) is not None:
             self._join(first._replace(text=piece))
             done = []
@@ -86,9 +87,22 @@ class Mender:
                 kept -= 1
         return [*held[kept - 1 : kept], *pieces[kept:]]
 
+    def _with_stub(self, number: int, text: str) -> tuple[int, str]:
+        """Put back the start of a call that was wrapped before it could be recognised."""
+        if len(self._held) != 1 or not text.lstrip()[0].isalpha():
+            return number, text
+        stub = self._held[0].text.strip() + " "
+        is_stub = grammar.STUB.fullmatch(stub) and grammar.HEAD.match(stub + text.lstrip())
+        if not is_stub or not self._wrapping.forced_a_break(self._above, text):
+            return number, text
+        self.repairs += 1
+        return self._held.pop().number, stub + text.lstrip()
+
     def _needs(self, raw: str) -> bool:
         """Whether a `>` alone is the end of the line above."""
-        if raw == ">" and self._held and self._wrapping.cut(self._above) and self._above[0] != ">":
+        if raw != ">" or not self._held or not self._wrapping.cut(self._above):
+            return False
+        if self._above[0] != ">" or "<" in self._held[-1].text.rpartition(">")[2]:
             self._join(Line(0, raw, Kind.OTHER))
             self._above = raw
             return True
@@ -112,13 +126,12 @@ class Mender:
             is_its_own = line.kind is not Kind.OTHER and not self._is_inside(held, line)
             begun = held.text.lstrip()
             return None if is_its_own or not wrapping.continues_call(begun, above, text) else text
-        if held.kind not in (Kind.LOG, Kind.ROW) or line.kind is not Kind.OTHER:
+        is_plain = line.kind is Kind.OTHER or (is_cut and text.isalpha())
+        if held.kind not in (Kind.LOG, Kind.ROW) or not is_plain:
             return None
         if held.kind is Kind.LOG and text.startswith(("\t", "  ")) and not is_cut:
             return None if above[-1] != ";" else text
         if above[-1] not in " :;,=" and not is_cut and prose.is_sentence(text.strip()):
-            return None
-        if held.kind is Kind.LOG and not _STAMPED.match(held.text) and above[-1] != " ":
             return None
         if held.kind is Kind.ROW and text.lstrip().startswith("skmem"):
             return None
@@ -154,7 +167,11 @@ class Mender:
 
 
 def _kind(text: str) -> Kind:
-    if RECORD_START.match(text) or unframe(text):
+    if (
+        RECORD_START.match(text)
+        or _JOB_EVENT.match(text)
+        or (_STAMPED.match(text) and unframe(text))
+    ):
         return Kind.LOG
     if listings.starts_a_row(text):
         return Kind.ROW
@@ -165,4 +182,6 @@ def _kind(text: str) -> Kind:
     if prose.prompt(text):
         return Kind.COMMAND
     starts = (_TABLE, summary.START, grammar.NOTICE, events.FRAME, events.ASIDE)
+    if not text.replace("\t", "").isprintable():
+        return Kind.ALONE
     return Kind.ALONE if any(start.match(text) for start in starts) else Kind.OTHER

@@ -24,7 +24,7 @@ class Wrapping:
 
     @classmethod
     def of(cls, lines: Sequence[str]) -> "Wrapping":
-        lengths = Counter(len(line) for line in lines if " " in line.strip())
+        lengths = Counter(len(line) for line in lines if line.strip("> ").count(" ") > 1)
         width = max(lengths, default=0)
         common = max((n for n in lengths if n >= 40), key=lambda n: (lengths[n], n), default=0)
         if width > WIDEST:  # some lines escaped it
@@ -33,8 +33,11 @@ class Wrapping:
         # Wrapping between words leaves a ragged edge, or a space at the end of every line.
         ragged = sum(1 for line in lines if width - 8 <= len(line) < width and line[-1:] == " ")
         nearly = sum(lengths[n] for n in range(width - 8, width - 1))
-        is_hard = len(full) > max(nearly, 2 * ragged) and not all(ln[-1:] == " " for ln in full)
-        return cls(width, is_hard and (len(full) > 1 or width in _USUAL_WIDTHS))
+        if all(line.endswith(" ") for line in full) or len(full) <= 2 * ragged:
+            return cls(width, False)
+        if width in _USUAL_WIDTHS:
+            return cls(width, 2 * len(full) > nearly)
+        return cls(width, len(full) > max(2, nearly, len(lines) / 4))
 
     def cut(self, line: str) -> bool:
         return self.is_hard and len(line) == self.width
@@ -44,9 +47,9 @@ class Wrapping:
         if above.endswith(" ") or below[:1] == " " != below[1:2]:
             return True
         room = self.width - len(above)
-        if self.is_hard:
-            return 0 <= room <= 1
-        return self.width >= 40 and 0 <= room <= len(below.split(None, 1)[0])
+        if room < 0:  # only a single word can overflow
+            return " " not in above.lstrip("> ")
+        return self.width >= 40 and room <= len(below.split(None, 1)[0])
 
     def joined(self, begun: str, above: str, below: str) -> str:
         """`begun` ends with the physical line `above`."""
@@ -57,18 +60,16 @@ class Wrapping:
     def continues_call(self, begun: str, above: str, below: str) -> bool:
         """For a line below a line of strace, which does not itself begin a record."""
         begun, text = begun.rstrip(), below.strip()
-        if grammar.lacks_its_end(begun):
-            opened = grammar.HEAD.match(begun)
-            assert opened
+        if (opened := grammar.HEAD.match(begun)) and grammar.lacks_its_end(begun):
             if grammar.NOTICE.search(begun) or grammar.NOTICE.match(text):
                 return False
             is_spliced = grammar.SPLICED.match(begun, opened.end())
             return not (is_spliced and opened["name"] == "write" and "<" not in begun[-16:])
         if begun.endswith(("...>", "---", "+++")):
             return False
-        if self.cut(above) and begun[-1] not in ")>" and _REST_OF_RESULT.match(text):
+        if self.cut(above) and not begun.endswith((")", ">")) and _REST_OF_RESULT.match(text):
             return True
-        outcome = begun.rpartition("= ")[2]
+        outcome = begun.rpartition("= ")[2].replace("->", "")
         if outcome.count("(") > outcome.count(")") or outcome.count("<") > outcome.count(">"):
             return True
         return bool(_TAIL.match(text) and (text[0] == "<" or _ENDS_IN_RESULT.search(begun[-60:])))

@@ -21,6 +21,8 @@ _OPENING = (
     r"|(?P<event>--- (?=SIG|stopped|\{si_|Called)|\+\+\+ (?=exited|killed|superseded)"
     r"|\[ Process PID=))"
 )
+# What is left on a line whose next word, an argument or `resumed>`, was very long.
+STUB = re.compile(_LEADER + r"(?:<\.\.\. (?:\w{1,40} )?)?", re.ASCII)
 HEAD = re.compile(_LEADER + _OPENING, re.ASCII)
 _INNER_HEAD = re.compile(rf"(?:(?<= )|(?=\[pid )){_LEADER}{_OPENING}", re.ASCII)
 
@@ -34,7 +36,7 @@ _TOKEN = re.compile(
 )
 _OPAQUE = re.compile(rf"{STRING}|(?<=[\dD]){DECORATION}|<\.\.\. resuming [\w ]{{1,60}}\.\.\.>")
 _CUT = re.compile(r'"|^\.\.\.(?!, )|(?:[|=$<>]|, [a-f]{0,9}[g-z_][a-z_]{0,20})$')
-_LAST_RETURN = re.compile(rf"(?P<returned>{_RETURN})[^\"=]{{1,200}}$", re.ASCII)
+_LAST_RETURN = re.compile(rf"(?P<returned>{_RETURN})(?=[^\"=]{{1,200}}$)", re.ASCII)
 _LIBRARY_RETURN = re.compile(r"\) {1,200}= (?:[<\"'{]|nil)")
 _VALUE = re.compile(
     rf"(?P<value>0x[\da-f]{{1,16}}|-?\d{{1,20}}|\?)(?:{DECORATION})?"
@@ -50,7 +52,7 @@ NOTICE = re.compile(
     re.ASCII,
 )
 # What a program wrote to the terminal follows the length in its write.
-SPLICED = re.compile(rf"(\d{{1,9}}(?:{DECORATION})?, {STRING}(?:\.\.\.)?, \d+)(?:[^\d ]| [^<])")
+SPLICED = re.compile(rf"(\d{{1,9}}(?:{DECORATION})?, {STRING}(?:\.\.\.)?, \d+)(?:[^\d )]| [^<])")
 
 
 class Outcome(NamedTuple):

@@ -30,10 +30,11 @@ def is_function(name: str) -> bool:
 def looks_like_ltrace(lines: Iterable[str]) -> bool:
     functions = 0
     for head in filter(None, (HEAD.match(line.strip()) for line in lines)):
-        if head["name"] and (_RETURNED.search(head.string) or _HALF.search(head.string)):
-            if not is_function(head["name"]) and shows_strace(head.string[head.start("name") :]):
-                return False
-            functions += is_function(head["name"])
+        name, text = head["name"], head.string[:LONGEST_STRING]
+        if name and not is_function(name) and shows_strace(text[head.start("name") :]):
+            return False
+        if name and is_function(name) and (_RETURNED.search(text) or _HALF.search(text)):
+            functions += 1
     return functions > 1
 
 
