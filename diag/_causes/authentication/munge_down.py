@@ -33,7 +33,7 @@ def detect(state: State) -> Iterator[Fault]:
             subject=subject,
         )
     facts = list(state[Facts].of("munge-unreachable"))
-    is_back = munge.reached and not munge.failing
+    is_back = bool(munge.clients) and not munge.failing
     if not facts or (is_back and state.capture):
         return
     fact = latest(facts)

@@ -59,7 +59,10 @@ def may_be_a_job(state: State, death: Death) -> bool:
 
 
 def was_asked_for(death: Death) -> bool:
-    return death.signal in REQUESTS_TO_STOP or death.life.killed is not None
+    sent, call = death.life.was_sent, death.last_call
+    if death.signal == "SIGKILL" and call and call.name == "kill" and call.result is None:
+        return True  # it ended its own process group
+    return death.signal in REQUESTS_TO_STOP | sent or (not death.signal and bool(sent & REQUESTS_TO_STOP))
 
 
 def loop_in(state: State, series: Series) -> list[Death]:

@@ -33,7 +33,7 @@ class Life:
     born: Call | None = None
     serves: bool = False  # it listened, or tried to
     signals: dict[str, Signal] = field(default_factory=dict)  # each one's origin
-    killed: Call | None = None  # by a traced process
+    was_sent: set[str] = field(default_factory=set)  # signals from traced processes
     has_ended: bool = False
 
 
@@ -96,9 +96,9 @@ class Deaths(Tracker):
             known.process = known.process or (child.process if child else None)
 
     def _signalled(self, call: Call, task: Task) -> None:
-        target = call.number(0)
-        if target and call.argument(1) not in ("0", "SIG_0") and target != task.process.pid:
-            self._life(task.process.trace, abs(target)).killed = call
+        target, name = abs(call.number(0) or 0), signal_name(call.argument(1))
+        if name == "SIGKILL" or target not in (0, task.process.pid):
+            self._life(task.process.trace, target or task.process.pid).was_sent.add(name)
 
     def _served(self, call: Call, task: Task) -> None:
         self._life(task.process.trace, task.process.pid).serves = True

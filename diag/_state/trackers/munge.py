@@ -4,14 +4,12 @@ from dataclasses import dataclass
 
 from diag._model.calls import READS, STATS, Call
 from diag._state.state import State, Tracker
-from diag._state.table import Descriptor
 from diag._state.tally import Bounded, Tally, counted
-from diag._state.tasks import Process, Task
-from diag._state.trackers.descriptors import Descriptors, use
+from diag._state.tasks import Process, Task, Trace
 
-ROLE = "munge"
 # munged's answer begins with one of libmunge's error numbers, a length and that error's text.
 _VERDICTS = {14: "Invalid", 15: "Expired", 16: "Rewound"}
+_CRED_IN_HEX = r"\x63\x72\x65\x64"
 
 
 @dataclass(slots=True, eq=False)
@@ -24,40 +22,41 @@ class Attempts:
 class Munge(Tracker):
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        state[Descriptors]
-        self.failing: Bounded[str, Attempts] = Bounded(100)  # by trace, since its last success
-        self.reached = False
+        self.failing: Bounded[Trace, Attempts] = Bounded(100)  # since the last success
+        self.clients: Bounded[Trace, Process] = Bounded(100)  # the first to reach it
         self.refusals: dict[str, tuple[Process, Tally[Call]]] = {}  # by verdict
         state.on_failure(("ENOENT", "ECONNREFUSED"), self._failed)
         state.on_success(("connect", "bind"), self._reached)
-        state.on_transfer(ROLE, self._answered)
+        state.on_window(self._window)
 
     def _failed(self, call: Call, task: Task) -> None:
-        if "munge" in call.args and (path := _socket_path(call)):
-            if attempts := self.failing.get(call.source.trace):
+        if path := _socket_path(call):
+            if attempts := self.failing.get(task.process.trace):
                 attempts.calls.add(call)
             else:
-                self.failing[call.source.trace] = Attempts(task.process, path, Tally(call, call))
+                self.failing[task.process.trace] = Attempts(task.process, path, Tally(call, call))
 
     def _reached(self, call: Call, task: Task) -> None:
-        if "munge" in call.args and _socket_path(call):
-            self.reached = True
-            self.failing.pop(call.source.trace, None)
-            descriptor = use(call, task)
-            descriptor.role = descriptor.role or ROLE
+        if _socket_path(call):
+            trace = task.process.trace
+            self.clients[trace] = self.clients.get(trace, task.process)
+            self.failing.pop(trace, None)
 
-    def _answered(self, call: Call, task: Task, descriptor: Descriptor) -> None:
-        if call.name not in READS or not 20 < (call.result or 0) < 1000:
+    def _window(self, calls: list[Call], trace: Trace) -> None:
+        if trace not in self.clients:
             return
-        data = call.data
-        verdict = _VERDICTS.get(data[0]) if data else None
-        if verdict and data[2:].startswith(f"{verdict} cred".encode()):
-            known = self.refusals.get(verdict)
-            self.refusals[verdict] = task.process, counted(known[1] if known else None, call)
+        for call in [c for c in calls if " cred" in c.args or _CRED_IN_HEX in c.args]:
+            data = call.data if call.name in READS else b""
+            verdict = _VERDICTS.get(data[0]) if data else None
+            if verdict and data[2:].startswith(f"{verdict} cred".encode()):
+                process, earlier = self.refusals.get(verdict) or (self.clients[trace], None)
+                self.refusals[verdict] = process, counted(earlier, call)
 
 
 def _socket_path(call: Call) -> str | None:
     """libmunge checks the socket with stat before it connects."""
+    if "munge" not in call.args and r"\x6d\x75\x6e\x67\x65" not in call.args:
+        return None
     address = call.address
     path = call.path if call.name in STATS else address.host if address else None
     name = (path or "").rpartition("/")[2]

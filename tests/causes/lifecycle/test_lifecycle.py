@@ -1,0 +1,112 @@
+import pytest
+
+from tests.support import ids, roots
+
+FORK = "10 clone(child_stack=NULL, flags=SIGCHLD) = {pid}\n"
+
+
+def children(program, end, count=4, extra=""):
+    life = FORK + '{pid} execve("/usr/sbin/{program}", ["{program}"], 0x1) = 0\n{extra}{pid} +++ {end} +++\n'
+    return "".join(
+        life.format(pid=pid, program=program, end=end, extra=extra.format(pid=pid))
+        for pid in range(20, 20 + count)
+    )
+
+
+@pytest.mark.parametrize(
+    ("trace", "found"),
+    [
+        (children("worker", "killed by SIGSEGV"), ["crash-loop"]),
+        (children("slurmd", "exited with 1"), ["crash-loop"]),
+        (children("server", "exited with 1", extra="{pid} listen(3, 5) = 0\n"), ["crash-loop"]),
+        (children("grep", "exited with 1"), []),
+        (children("worker", "killed by SIGTERM"), []),
+        (children("worker", "killed by SIGKILL", extra="10 kill({pid}, SIGKILL) = 0\n"), []),
+        (children("slurmd", "killed by SIGSEGV", 1, "10 kill({pid}, SIGHUP) = 0\n"), ["killed-by-signal"]),
+        ('10 execve("/sbin/pbs_mom", ["pbs_mom"], 0x1) = 0\n' + children("job", "killed by SIGSEGV"), []),
+    ],
+    ids=range(8),
+)
+def test_children_that_die(analyze, trace, found):
+    assert ids(analyze(trace)) == found
+
+
+def test_a_supervisor_that_backs_off_seen_without_its_children(analyze):
+    def trace(starts):
+        return "".join(
+            f"10:00:{start:02}.0 clone(child_stack=NULL, flags=SIGCHLD) = {50 + start}\n"
+            f"10:00:{start:02}.1 wait4(-1, [{{WIFEXITED(s) && WEXITSTATUS(s) == 4}}], 0, NULL) = {50 + start}\n"
+            for start in starts
+        )
+
+    assert ids(analyze(trace([0, 2, 6, 14]))) == ["crash-loop"]
+    assert ids(analyze(trace([0, 2, 4, 6]))) == []
+
+
+def test_the_reason_explains_the_loop(analyze):
+    diagnosis = analyze("".join(
+        f"Jan  5 10:00:0{n} c1 slurmd[{n}]: fatal: Unable to determine this slurmd's NodeName\n"
+        f"Jan  5 10:00:0{n} c1 systemd[1]: slurmd.service: Main process exited, code=exited, status=1/FAILURE\n"
+        for n in range(1, 5)
+    ))
+    assert (ids(diagnosis), roots(diagnosis)) == (["bad-configuration", "crash-loop"], ["bad-configuration"])
+
+
+def test_a_service_that_a_timer_starts_is_not_in_a_loop(analyze):
+    failure = "Jan  5 10:0{}:00 c1 systemd[1]: sync.service: Main process exited, code=exited, status=1/FAILURE\n"
+    log = "".join(map(failure.format, range(4)))
+    assert ids(analyze(log)) == []
+    restart = "Jan  5 10:03:01 c1 systemd[1]: sync.service: Scheduled restart job, restart counter is at 4."
+    assert ids(analyze(log + restart)) == ["crash-loop"]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("--- SIGSEGV {si_signo=SIGSEGV, si_code=SEGV_MAPERR, si_addr=0x10} ---\n+++ killed by SIGSEGV +++", "faulted at address 0x10"),
+        ("--- SIGSEGV {si_signo=SIGSEGV, si_code=SI_USER, si_pid=77, si_uid=0} ---\nkill(38, SIGSEGV) = 0\n"
+         "--- SIGSEGV {si_signo=SIGSEGV, si_code=SI_USER, si_pid=38, si_uid=0} ---\n+++ killed by SIGSEGV +++", "process 77 (uid 0) sent"),
+        ("pause() = ?\n+++ killed by SIGKILL +++", "sender is not shown"),
+        ("[  744.310528] slurmctld[812]: segfault at 8 ip 000055d1 sp 00007ffc error 4", "slurmctld died of SIGSEGV"),
+        ("01/05/24 10:00:00 The STARTD (pid 9) was killed because it was no longer responding", "had hung"),
+    ],
+)
+def test_killed_by_signal(analyze, text, said):
+    (finding,) = analyze(text).findings
+    assert finding.id == "killed-by-signal" and said in finding.summary
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "--- SIGTERM {si_signo=SIGTERM, si_code=SI_USER, si_pid=1, si_uid=0} ---\n+++ killed by SIGTERM +++",
+        "[  744.310528] a.out[812]: segfault at 8 ip 000055d1 sp 00007ffc error 4",
+        "01/05/24 10:00:00 Sent SIGKILL to STARTD (pid 9)\n01/05/24 10:00:00 The STARTD (pid 9) died due to signal 9 (Killed)",
+    ],
+)
+def test_deaths_that_are_no_fault(analyze, text):
+    assert ids(analyze(text)) == []
+
+
+def test_bad_configuration_quotes_the_setting(analyze):
+    (finding,) = analyze("""
+        slurmctld: error: _parse_next_key: Parsing error at unrecognized key: MaxJobCont
+        slurmctld: error: Parse error in file /etc/slurm/slurm.conf line 12: "MaxJobCont=5"
+        slurmctld: fatal: Unable to process configuration file
+    """).findings
+    assert '/etc/slurm/slurm.conf, line 12: "MaxJobCont=5"' in finding.summary
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["slurmctld: error: Configured MailProg is invalid", "slurmdbd: fatal: slurmdbd.conf not owned by SlurmUser root!=slurm"],
+)
+def test_not_a_configuration_error(analyze, text):
+    assert "bad-configuration" not in ids(analyze(text))
+
+
+def test_version_mismatch_and_a_port_scanner(analyze):
+    line = "slurmctld: error: slurm_unpack_received_msg: Invalid Protocol Version {} from uid=0 at 10.0.0.4:5000"
+    (finding,) = analyze(line.format(10752)).findings
+    assert "10.0.0.4" in finding.summary and "Slurm 24.11" in finding.summary
+    assert ids(analyze(line.format(18245) + "\nslurmctld: error: Incompatible versions of client and server code")) == []
