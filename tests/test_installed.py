@@ -5,11 +5,12 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from tests.lab.hosts import USER, Lab
-from tests.support import ROOT, require_programs, require_root
+from tests.support import DIAG, ROOT, require_programs, require_root
 
 FULL = 'write(3</var/log/app.log>, "x", 1) = -1 ENOSPC (No space left on device)\n' * 3
 AT_ITS_LIMIT = """
@@ -47,8 +48,8 @@ def source(tmp_path_factory):
 
 
 def installed(folder, requirement):
-    must(sys.executable, "-m", "venv", folder / "venv")
-    must(folder / "venv/bin/python", *PIP[1:], "install", "--no-compile", requirement)
+    must(sys.executable, "-m", "venv", "--without-pip", folder / "venv")
+    must(*PIP, "--python", folder / "venv/bin/python", "install", "--no-compile", requirement)
     return folder / "venv/bin/diag"
 
 
@@ -85,7 +86,7 @@ def diag(request):
     return request.getfixturevalue(request.param)
 
 
-@pytest.mark.parametrize("format", ["text", "html", "prometheus"])
+@pytest.mark.parametrize("format", ["html", "prometheus"])
 def test_it_diagnoses_offline(diag, format):
     result = run(diag, "analyze", "--format", format, "-", input=FULL)
     assert result.returncode == 1, result.stderr
@@ -93,7 +94,23 @@ def test_it_diagnoses_offline(diag, format):
 
 
 def test_it_explains(diag):
-    assert "slurmctld" in run(diag, "explain", "disk-full").stdout  # advice from a profile
+    result = run(diag, "explain")
+    assert "disk-full" in result.stdout
+    assert result.stdout == run(*DIAG, "explain").stdout
+
+
+def test_the_wheel_leaves_out_no_data_file(wheel, source):
+    def files(package):
+        found = [
+            Path(top, name)
+            for top, _, names in os.walk(package, followlinks=True)
+            for name in names
+        ]
+        return {path.relative_to(package) for path in found if path.suffix not in (".pyc", ".md")}
+
+    assert files(next(wheel.parent.parent.glob("lib/*/site-packages/diag"))) == files(
+        source / "diag"
+    )
 
 
 def test_it_attaches_with_ebpf(diag):

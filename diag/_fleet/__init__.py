@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from diag._fleet.answers import Answer, Filter, answer_in
 from diag._fleet.complaints import joined
@@ -60,5 +60,6 @@ def ask(
 
 
 def conclude(answers: Iterable[Answer], daemon: str, filter: Filter) -> Diagnosis:
-    wanted = [filter.applied(answer) for answer in answers]
-    return folded(joined(wanted, filter), daemon)
+    wanted, notes = joined([filter.applied(answer) for answer in answers], filter)
+    diagnosis = folded(wanted, daemon)
+    return replace(diagnosis, notes=(*notes, *diagnosis.notes))

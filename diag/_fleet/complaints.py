@@ -1,18 +1,26 @@
 """Puts a node's wrong slurm.conf next to what the daemons say about that node."""
 
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from diag._daemons.nodes import expand, short_name
 from diag._fleet.answers import Answer, Filter
-from diag._fleet.slurm_conf import CONTROLLER, MISMATCH, compared
+from diag._fleet.node_sets import fold
+from diag._fleet.slurm_conf import CONTROLLER, MISMATCH, UNSEEN_RELOAD, compared
 from diag._model.diagnosis import Confidence, Finding
 
 _COMPLAINTS = (MISMATCH, "slurm-relay-cannot-resolve")
 MOST_EVIDENCE = 6
 
 
-def joined(answers: Sequence[Answer], filter: Filter) -> list[Answer]:
+class Joined(NamedTuple):
+    answers: list[Answer]
+    notes: list[str]
+
+
+def joined(answers: Sequence[Answer], filter: Filter) -> Joined:
     """Each mismatch goes to its node, and the complaints about that node hang under it."""
     verdicts = compared(answers)
     mismatches = {n: mismatch for n, mismatch in verdicts.items() if mismatch}
@@ -32,7 +40,8 @@ def joined(answers: Sequence[Answer], filter: Filter) -> list[Answer]:
                 explained[n, complaint.key] = wrong[min(accused)]
             elif accused and accused <= right and complaint.id == MISMATCH:
                 outdated.add((n, complaint.key))
-    shown = {n: mismatch for n, mismatch in mismatches.items() if not filter.hides(mismatch)}
+    routine = _routine(answers, verdicts, mismatches) - set(explained.values())
+    shown = {n: each for n, each in mismatches.items() if not (n in routine or filter.hides(each))}
 
     result = list(answers)
     for n in shown.keys() | {n for n, _ in (*explained, *outdated)}:
@@ -44,7 +53,18 @@ def joined(answers: Sequence[Answer], filter: Filter) -> list[Answer]:
             elif by in shown and (by != n or finding.id != MISMATCH):
                 findings.append(replace(finding, explained_by=shown[by].key))
         result[n] = filter.applied(answers[n].with_findings(findings))
-    return result
+    newer = fold(answers[n].node for n in routine)
+    note = f"{newer}: slurm.conf changed after the daemon started. {UNSEEN_RELOAD}"
+    return Joined(result, [note] if routine else [])
+
+
+def _routine(
+    answers: Sequence[Answer], known: Iterable[int], mismatches: Mapping[int, Finding]
+) -> set[int]:
+    """A mere suspicion of most nodes: so a healthy cluster looks after any change of the file."""
+    doubtful = [n for n, each in mismatches.items() if each.confidence is Confidence.POSSIBLE]
+    everyone, suspects = (Counter(answers[n].daemon for n in each) for each in (known, doubtful))
+    return {n for n in doubtful if 2 * suspects[answers[n].daemon] > everyone[answers[n].daemon]}
 
 
 def _accused(answer: Answer, complaint: Finding, nodes: Collection[str]) -> set[str]:

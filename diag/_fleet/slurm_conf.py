@@ -12,6 +12,10 @@ from diag._model.diagnosis import Confidence, Configuration, Evidence, Finding, 
 
 MISMATCH = "slurm-config-mismatch"
 CONTROLLER = "slurmctld"
+UNSEEN_RELOAD = (
+    "That is harmless if the content is the same, or after `scontrol reconfigure`, which in older "
+    "Slurm leaves no sign."
+)
 _SHORT_DIGEST = 8
 
 
@@ -85,9 +89,9 @@ def _mismatch(answer: Answer, file: Configuration, standard: _Standard) -> Findi
             key=f"{MISMATCH}:not-loaded",
             subject=subject,
             confidence=Confidence.POSSIBLE,
-            summary=f"{path} is newer than what {daemon} loaded.",
-            details=("That is harmless if the file was rewritten with the same content.",),
-            evidence=(replace(seen, remark=f"modified after {daemon} read it"),),
+            summary=f"{path} is newer than what {daemon} loaded when it started.",
+            details=(UNSEEN_RELOAD,),
+            evidence=(replace(seen, remark=f"modified after {daemon} started"),),
             confirm=(_over_ssh(node, "stat", "-c", "%y", "--", path),),
             fix=(reload,),
         )

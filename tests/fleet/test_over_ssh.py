@@ -1,35 +1,23 @@
 """A Slurm cluster of eight nodes, each in its own network namespace with its own sshd."""
 
 import json
-import shlex
 
 import pytest
 
-from tests.lab import slurm, sshd
+from tests.lab import slurm
 from tests.lab.hosts import USER, Lab, wait_for
+from tests.lab.scenarios import odd_cluster
 from tests.support import DIAG, require_programs
-
-NODES = [f"cn{n:02}" for n in range(1, 9)]
 
 
 @pytest.fixture(scope="module")
 def cluster():
     with Lab() as lab:
-        cluster = slurm.Slurm(lab, NODES, subnet="192.0.2").start()
-        sshd.trust(cluster.controller, lab.hosts.values())
-
-        sick, different = cluster.nodes["cn02"], cluster.nodes["cn03"]
-        sick.path(slurm.NODE_LOG).unlink()
-        sick.start("sh", "-c", "while :; do srun -w cn02 true; sleep 0.5; done", user=USER)
-        different.append(slurm.CONFIGURATION, "MessageTimeout=20\n")
-        cluster.restart_slurmd(different)
-        cluster.nodes["cn05"].run("ip", "link", "set", "eth0", "down")
-        sshd.start_sshd(cluster.nodes["cn07"], "ForceCommand sleep 1000\n")
-        yield cluster
+        yield odd_cluster(lab)
 
 
 def fleet(cluster, *arguments):
-    options = ("--format=json", "--duration=3", f"--remote-command={shlex.join(DIAG)}")
+    options = ("--format=json", "--duration=3")
     run = cluster.controller.run(*DIAG, "fleet", *options, *arguments, check=False)
     assert run.stderr == ""
     report = json.loads(run.stdout)
@@ -65,7 +53,6 @@ def test_a_file_that_the_daemon_has_not_loaded_is_named(cluster):
     node = cluster.nodes["cn08"]
     good = node.read(slurm.CONFIGURATION)
     cluster.forget_nodes(node, ["cn01"])
-    fleet(cluster, "-w", "cn08", "slurmd")  # lets the restart recede into the past
     node.write(slurm.CONFIGURATION, good)
     _, rows, report = fleet(cluster, "-w", "cn[06,08]", "slurmd")
     assert rows == [("problem", "cn08"), ("clear", "cn06")]

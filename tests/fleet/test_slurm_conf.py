@@ -76,9 +76,10 @@ def test_an_ignored_mismatch_takes_its_symptoms_with_it():
 
 def test_a_path_from_a_node_is_quoted_for_both_shells():
     path = "/a b/$(id)'/slurm.conf"
-    (mismatch,) = fleet(answer("cn1", configuration=slurm_conf("a", True, path))).findings
+    unloaded = answer("cn2", configuration=slurm_conf("a", True, path))
+    (mismatch,) = fleet(*nodes("a"), unloaded).findings
     ssh, node, remote = shlex.split(mismatch.confirm[0])
-    assert (ssh, node, shlex.split(remote)[-1]) == ("ssh", "cn1", path)
+    assert (ssh, node, shlex.split(remote)[-1]) == ("ssh", "cn2", path)
 
 
 def test_a_complaint_that_the_files_contradict_is_doubted():
@@ -96,3 +97,11 @@ def test_a_complaint_about_several_nodes_is_explained_only_if_all_differ():
         mismatch, folded = fleet(*nodes(*digests), controller("a", complaint)).findings
         assert "ctl1:trace" in [evidence.source for evidence in mismatch.evidence]
         assert (folded.explained_by == mismatch.key, folded.confidence) == (explained, "confirmed")
+
+
+def test_a_cluster_that_was_reconfigured_without_restarts_gets_only_a_note():
+    newer = {"configuration": slurm_conf("a", newer=True)}
+    reloaded = [answer("cn2", **newer), answer("cn3", **newer)]
+    diagnosis = fleet(*nodes("a"), *reloaded, answer("ctl1", daemon="slurmctld", **newer))
+    assert diagnosis.verdict == "clear"
+    assert diagnosis.notes[0].startswith("cn[2-3],ctl1: slurm.conf changed after")

@@ -19,6 +19,5 @@ if arguments.scenario.startswith("condor"):
 with Lab() as lab:
     host, daemon = SCENARIOS[arguments.scenario](lab)
     print(f"{daemon} on {host.name} is PID {host.pid(daemon)} outside the lab.", file=sys.stderr)
-    environment = ENVIRONMENT | {"PATH": f"{sys.prefix}/bin:{ENVIRONMENT['PATH']}"}
     command = lab.hosts[arguments.host or host.name].command(*arguments.command or ["bash"])
-    sys.exit(subprocess.run(command, env=environment).returncode)
+    sys.exit(subprocess.run(command, env=ENVIRONMENT).returncode)

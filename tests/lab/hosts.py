@@ -7,6 +7,7 @@ with Lab() as lab:
     host.pid("sleep")  # for diag outside it
 """
 
+import compileall
 import contextlib
 import os
 import subprocess
@@ -20,7 +21,7 @@ from tests.support import ROOT, require, require_programs, require_root
 
 TRIXIE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "diag/trixie"
 USER = "alice"
-ENVIRONMENT = {"PATH": "/usr/sbin:/usr/bin", "HOME": "/root", "LANG": "C.UTF-8"}
+ENVIRONMENT = {"PATH": f"/usr/sbin:/usr/bin:{sys.prefix}/bin", "HOME": "/root", "LANG": "C.UTF-8"}
 
 
 def require_trixie():
@@ -52,6 +53,7 @@ class Lab(contextlib.ExitStack):
     def __enter__(self):
         require_root()
         require_programs("ip", "nsenter", "unshare")
+        compileall.compile_dir(ROOT / "diag", quiet=2)  # hosts cannot write the checkout
         # glibc's AI_ADDRCONFIG does not count 127.0.0.1 as an address.
         script = "ip link set lo up && ip address add 127.0.0.10/8 dev lo && echo up && exec cat"
         holder = self.enter_context(_holding("unshare", "--net", "sh", "-c", script))

@@ -1,6 +1,6 @@
 """Each scenario brings a lab to one state, and returns the host and the daemon to look at."""
 
-from tests.lab import condor, slurm
+from tests.lab import condor, slurm, sshd
 from tests.lab.hosts import wait_for
 
 SCENARIOS = {}
@@ -68,6 +68,24 @@ def slurm_deleted_log(lab):
     cluster.stream_jobs()
     cluster.controller.path(slurm.CONTROLLER_LOG).unlink()
     return cluster.controller, "slurmctld"
+
+
+def odd_cluster(lab):
+    """Eight nodes with networks and sshd of their own. Four are odd, each in its way."""
+    cluster = slurm.Slurm(lab, [f"cn{n:02}" for n in range(1, 9)], subnet="192.0.2").start()
+    sshd.trust(cluster.controller, lab.hosts.values())
+    nodes = cluster.nodes
+    nodes["cn02"].path(slurm.NODE_LOG).unlink()
+    nodes["cn03"].append(slurm.CONFIGURATION, "MessageTimeout=20\n")
+    cluster.restart_slurmd(nodes["cn03"])
+    nodes["cn05"].run("ip", "link", "set", "eth0", "down")
+    sshd.start_sshd(nodes["cn07"], "ForceCommand sleep 1000\n")
+    return cluster
+
+
+@scenario
+def slurm_fleet(lab):
+    return odd_cluster(lab).controller, "slurmctld"
 
 
 @scenario

@@ -1,13 +1,14 @@
 """OpenSSH on lab hosts, with keys made for the one lab."""
 
-from tests.lab.hosts import USER, wait_for
+from tests.lab.hosts import ENVIRONMENT, USER, wait_for
 from tests.support import require_programs
 
-SERVER = """\
+SERVER = f"""\
 HostKey /etc/ssh/host_key
 AuthorizedKeysFile /etc/ssh/authorized_keys
 PasswordAuthentication no
 UsePAM no
+SetEnv PATH={ENVIRONMENT["PATH"]}
 Include /etc/ssh/local.conf
 """
 
