@@ -62,7 +62,9 @@ def was_asked_for(death: Death) -> bool:
     sent, call = death.life.was_sent, death.last_call
     if death.signal == "SIGKILL" and call and call.name == "kill" and call.result is None:
         return True  # it ended its own process group
-    return death.signal in REQUESTS_TO_STOP | sent or (not death.signal and bool(sent & REQUESTS_TO_STOP))
+    return death.signal in REQUESTS_TO_STOP | sent or (
+        not death.signal and bool(sent & REQUESTS_TO_STOP)
+    )
 
 
 def loop_in(state: State, series: Series) -> list[Death]:

@@ -31,7 +31,12 @@ _KINDS = {
     "stderr": "error messages",
 }
 # A log in one of these framings stays in it, and no other fits its lines.
-_STEADY = {"slurm": framing.slurm, "pbs": framing.pbs, "syslog": framing.syslog}
+_STEADY = {
+    "slurm": framing.slurm,
+    "pbs": framing.pbs,
+    "syslog": framing.syslog,
+    "htcondor": framing.htcondor,
+}
 _LEADER = re.compile(r"[\s*]*(?:[\w/.()-]+: ?)*")
 _UNSTAMPED = re.compile(
     r"\s|[A-Za-z_]\w* = |\S+\(\S*\) ?\[0x[0-9a-f]+\]$|Stack dump for |-- .* --$|errno: \d|euid: \d"

@@ -29,6 +29,7 @@ _AFTER_MINUTE = re.compile(r"(\d\d(?:[.,]\d+)?) ?(.*)")
 _FIELDS = re.compile(r"[^\W\d]{2,}|\d+")
 
 
+@lru_cache(16)  # a busy log repeats each second
 def moment(stamp: str) -> float | None:
     """The time of a stamp in any of the forms above; None if there is no such date."""
     colon = stamp.find(":")

@@ -109,7 +109,7 @@ class Facts(Tracker):
             live = [trace.last for trace in self.state.traces.values() if trace.source.live]
             ends = [record.time for record in (*live, self._target, fact.log.last) if record]
         else:
-            ends = [log.last.time for log in self._logs.logs if _continues(log, fact.log)]
+            ends = [self._logs.end_of(fact.log)]
         return max(filter(None, [last.time, *ends]), default=last.time) - last.time
 
     def _is_past(self, fact: Fact) -> bool:
@@ -208,13 +208,3 @@ def _speaker(statement: Statement) -> str | None:
     else:
         profile = profile_named(statement.profile.name)
     return profile.name if profile else None
-
-
-def _continues(log: Log, other: Log) -> bool:
-    """Whether they are one daemon's, on one clock: the same file, or its rotations."""
-    if log.first.format != other.first.format:
-        return False
-    if log.first.source is other.first.source:
-        return True
-    same_daemon = log.daemon and log.daemon == other.daemon and log.host == other.host
-    return bool(same_daemon and not log.writer and not other.writer)

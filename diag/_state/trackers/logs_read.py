@@ -35,6 +35,7 @@ class LogsRead(Tracker):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self._logs: Bounded[tuple[Source, str, object, str | None], Log] = Bounded(5000)
+        self._ends: dict[object, float] | None = None  # worked out when first asked for
 
     @property
     def logs(self) -> list[Log]:
@@ -47,7 +48,17 @@ class LogsRead(Tracker):
             log = self._logs[key] = _new_log(line, writer)
         log.last = line
         log.lines += 1
+        self._ends = None
         return log
+
+    def end_of(self, log: Log) -> float:
+        """The latest time in its file, or in the same daemon's other files."""
+        if self._ends is None:
+            self._ends = {}
+            for each in self._logs.values():
+                for key in _timelines(each):
+                    self._ends[key] = max(self._ends.get(key, 0), each.last.time or 0)
+        return max(self._ends.get(key, 0) for key in _timelines(log))
 
     def daemon_with_pid(self, pid: int | None) -> str | None:
         known = (log for log in self._logs.values() if pid and pid in (log.pid, log.last.pid))
@@ -56,6 +67,14 @@ class LogsRead(Tracker):
     def daemon_writing(self, process: Process) -> str | None:
         written = (log for log in self._logs.values() if log.writer is process)
         return next((log.daemon for log in written if profile_named(log.daemon)), None)
+
+
+def _timelines(log: Log) -> list[object]:
+    """Formats are kept apart because some have no year or zone."""
+    keys: list[object] = [(log.first.source, log.first.format)]
+    if log.daemon and not log.writer:
+        keys.append((log.daemon, log.host, log.first.format))
+    return keys
 
 
 def _new_log(line: LogLine, writer: Process | None) -> Log:
