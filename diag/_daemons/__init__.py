@@ -27,7 +27,8 @@ __all__ = [
 GENERIC = "generic"  # the profile for what any program may say
 FATAL = "fatal"
 HARMLESS = "harmless"  # the kind that keeps a message from being taken for anything else
-_REPORTERS = (GENERIC, "kernel", "systemd")  # they speak of other processes
+_LIBRARY = "libc"
+_REPORTERS = (GENERIC, _LIBRARY, "kernel", "systemd")  # they speak of other processes
 _TRUNCATED_LENGTHS = (9, 15)  # lsof's and the kernel's
 
 
@@ -95,7 +96,11 @@ def check_advice(causes: Collection[str]) -> None:
 def _index(family: Profile | None) -> Index[tuple[str, Profile, bool]]:
     """The wordings that a member of this family may use; all of them for a stranger."""
     generic = _loaded()[GENERIC]
-    speakers = [p for p in _loaded().values() if family in (None, family_of(p.name))]
+    speakers = [
+        profile
+        for name, profile in _loaded().items()
+        if name == _LIBRARY or family in (None, family_of(name))
+    ]
     speakers.sort(key=lambda profile: not profile.family)
     return Index(
         (wording, (kind, profile, needs_death))

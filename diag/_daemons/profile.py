@@ -1,6 +1,5 @@
 """One profile, and how it is read from TOML."""
 
-import difflib
 import sys
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
@@ -65,6 +64,8 @@ def bad_profile(file: Path, problem: str) -> DiagError:
 
 
 def unknown(what: str, name: str, known: Collection[str]) -> str:
+    import difflib
+
     close = difflib.get_close_matches(name, known, n=1)
     return f"there is no {what} {name!r}" + (f"; the closest is {close[0]!r}" if close else "")
 

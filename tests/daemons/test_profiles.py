@@ -40,7 +40,9 @@ def test_the_working_directory_is_not_read(site):
 
 def test_a_site_extends_a_built_in_profile(site):
     profile = 'name = "slurmctld"\n[advice.disk-full]\nfix = ["Call storage."]'
-    log, env = site(profile, "slurmctld: error: Error writing file /s/job_state.new, No space left on device")
+    log, env = site(
+        profile, "slurmctld: error: Error writing file /s/job_state.new, No space left on device"
+    )
     (finding,) = report_of("analyze", log, env=env)["findings"]
     assert finding["fix"] == ["Call storage."]
     assert "StateSaveLocation" in finding["confirm"][0]
@@ -90,7 +92,14 @@ def test_advice_is_for_real_causes_and_falls_back_to_the_family():
 
 @pytest.mark.parametrize(
     ("name", "daemon"),
-    [("PBS_Server", "pbs_server"), ("condor_sc", "condor_schedd"), ("condor_collecto", "condor_collector"), ("condor_scheduniv_exec.7.0", "condor_dagman"), ("slurm", None), ("kernel", None)],
+    [
+        ("PBS_Server", "pbs_server"),
+        ("condor_sc", "condor_schedd"),
+        ("condor_collecto", "condor_collector"),
+        ("condor_scheduniv_exec.7.0", "condor_dagman"),
+        ("slurm", None),
+        ("kernel", None),
+    ],
 )
 def test_names(name, daemon):
     assert getattr(profile_named(name), "name", None) == daemon
@@ -99,19 +108,59 @@ def test_names(name, daemon):
 @pytest.mark.parametrize(
     ("message", "kind", "fields"),
     [
-        ("agent/is_node_resp: node:c7 rpc:1008 : Socket timed out on send/recv operation", "peer-timed-out", {"host": "c7"}),
-        ("error: _forward_thread: failed to c7 (10.0.0.7:6818): Connection refused", "connection-failed", {"host": "c7", "port": "6818"}),
-        ("error: Nodes c[1-3,9],gpu2 not responding, setting DOWN", "peer-not-responding", {"hosts": "c[1-3,9],gpu2"}),
-        ("error: slurm_persist_conn_open_without_init: failed to open persistent connection to db:6819: No route to host", "connection-failed", {"host": "db"}),
-        ("error: mysql_real_connect failed: 2003 Can't connect to MySQL server on 'db1' (111)", "connection-failed", {"host": "db1"}),
-        ("attempt to connect to <[2001:db8::1]:9618> failed: timed out after 20 seconds.", "connection-failed", {"port": "9618"}),
-        ("WARNING: Saw slow DNS query, which may impact entire system: getnameinfo(10.0.0.9) took 10.010243 seconds.", "dns-silent", {"seconds": "10.010243"}),
+        (
+            "agent/is_node_resp: node:c7 rpc:1008 : Socket timed out on send/recv operation",
+            "peer-timed-out",
+            {"host": "c7"},
+        ),
+        (
+            "error: _forward_thread: failed to c7 (10.0.0.7:6818): Connection refused",
+            "connection-failed",
+            {"host": "c7", "port": "6818"},
+        ),
+        (
+            "error: Nodes c[1-3,9],gpu2 not responding, setting DOWN",
+            "peer-not-responding",
+            {"hosts": "c[1-3,9],gpu2"},
+        ),
+        (
+            "error: slurm_persist_conn_open_without_init: failed to open persistent connection to db:6819: No route to host",
+            "connection-failed",
+            {"host": "db"},
+        ),
+        (
+            "error: mysql_real_connect failed: 2003 Can't connect to MySQL server on 'db1' (111)",
+            "connection-failed",
+            {"host": "db1"},
+        ),
+        (
+            "attempt to connect to <[2001:db8::1]:9618> failed: timed out after 20 seconds.",
+            "connection-failed",
+            {"port": "9618"},
+        ),
+        (
+            "WARNING: Saw slow DNS query, which may impact entire system: getnameinfo(10.0.0.9) took 10.010243 seconds.",
+            "dns-silent",
+            {"seconds": "10.010243"},
+        ),
         ("errno: 28 (No space left on device)", "disk-full", {}),
-        ("PBS_Server;LOG_ERROR::Too many open files (24) in accept_conn, accept failed", "descriptors-exhausted", {}),
+        (
+            "PBS_Server;LOG_ERROR::Too many open files (24) in accept_conn, accept failed",
+            "descriptors-exhausted",
+            {},
+        ),
         ("pbs_mom;Bad file descriptor (9) in scan_for_exiting, ", "connection-failed", {}),
         ("c12;node down: communication closed", "peer-not-responding", {"hosts": "c12"}),
-        ("Out of memory: Killed process 4120 (slurmctld) total-vm:9000kB", "out-of-memory", {"victim": "slurmctld"}),
-        ("nfs: server filer.example.org not responding, still trying", "filesystem-hung", {"server": "filer.example.org"}),
+        (
+            "Out of memory: Killed process 4120 (slurmctld) total-vm:9000kB",
+            "out-of-memory",
+            {"victim": "slurmctld"},
+        ),
+        (
+            "nfs: server filer.example.org not responding, still trying",
+            "filesystem-hung",
+            {"server": "filer.example.org"},
+        ),
         ("INFO: task pbs_mom:912 blocked for more than 120 seconds.", "task-hung", {"pid": "912"}),
         ("Failed to add inotify watch for /srv/a: No space left on device", "inotify-limit", {}),
         ("cannot write /srv/a.db: No space left on device", "disk-full", {"path": "/srv/a.db"}),
@@ -132,7 +181,9 @@ def test_a_wording_matches_whole_words_in_order():
 
 
 @pytest.mark.timeout(60)
-@pytest.mark.parametrize("filler", ["a", "/a", "1:", " ", "Node a has low ", "fatal: ", "[", "a.a-"])
+@pytest.mark.parametrize(
+    "filler", ["a", "/a", "1:", " ", "Node a has low ", "fatal: ", "[", "a.a-"]
+)
 def test_hostile_messages_do_not_blow_up(filler):
     words = " no space left on device address already in use permission denied node has low size "
     assert "descriptors-exhausted" not in [s.kind for s in recognise(filler * 100_000 + words)]
@@ -146,6 +197,8 @@ def test_node_ranges():
     assert fold(["cn09", "cn10", "cn08"]) == "cn[08-10]"
 
 
-@pytest.mark.parametrize("nodes", ["n[1-999999999]", "a[1-999]b[1-999]c[1-999]", "n[3-", "@all[1]", "n[9-1]"])
+@pytest.mark.parametrize(
+    "nodes", ["n[1-999999999]", "a[1-999]b[1-999]c[1-999]", "n[3-", "@all[1]", "n[9-1]"]
+)
 def test_a_huge_or_malformed_range_is_left_as_written(nodes):
     assert expand(nodes) == (nodes,)

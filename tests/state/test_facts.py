@@ -4,7 +4,8 @@ import pytest
 
 from diag._diagnose import diagnose
 from diag._model.events import CaptureInfo
-from diag._model.snapshots import ProcessInfo
+from diag._model.files import Endpoint, OpenFile
+from diag._model.snapshots import ProcessInfo, SocketRow
 from diag._model.source import Clock, Source
 from diag._readers.logs import LogReader
 from diag._readers.logs.stamps import moment
@@ -19,22 +20,34 @@ def test_an_old_fault_comes_after_a_present_one(analyze):
         [2024-05-01T09:00:00] server_thread_count over limit (256), waiting
         [2024-05-01T09:00:20] sched: Allocate JobId=5
     """)
-    assert [(f.id, f.ongoing) for f in diagnosis.findings] == [("connection-cap", True), ("munge-down", False)]
+    assert [(f.id, f.ongoing) for f in diagnosis.findings] == [
+        ("connection-cap", True),
+        ("munge-down", False),
+    ]
 
 
 def test_a_rotated_log_is_continued_by_the_next(analyze):
-    logs = {"slurmd.log.1": f"[2024-05-01T02:00:00] {MUNGE}", "slurmd.log": "[2024-05-02T02:00:00] ok"}
+    logs = {
+        "slurmd.log.1": f"[2024-05-01T02:00:00] {MUNGE}",
+        "slurmd.log": "[2024-05-02T02:00:00] ok",
+    }
     assert not analyze(logs).findings[0].ongoing
 
 
 @pytest.mark.parametrize(
     ("logged", "started", "found"),
-    [("08:59:30", "01:00:00", ["munge-down"]), ("07:00:00", "01:00:00", []), ("08:59:30", "08:59:40", [])],
+    [
+        ("08:59:30", "01:00:00", ["munge-down"]),
+        ("07:00:00", "01:00:00", []),
+        ("08:59:30", "08:59:40", []),
+    ],
 )
 def test_live_only_what_is_recent_and_of_this_process_counts(logged, started, found):
     live, log = Source("live", clock=Clock.EPOCH, live=True), Source("/var/log/slurmd.log")
     now, start = moment("2024-05-01T09:00:00"), moment(f"2024-05-01T{started}")
-    process = ProcessInfo(source=live, line=1, text="", time=now, pid=7, name="slurmd", started=start)
+    process = ProcessInfo(
+        source=live, line=1, text="", time=now, pid=7, name="slurmd", started=start
+    )
     lines = LogReader(log).read(1, f"[2024-05-01T{logged}] {MUNGE}")
     capture = CaptureInfo(backend="ebpf", pid=7, process="slurmd", host="n1")
     assert ids(diagnose([live, process, log, *lines, capture])) == found
@@ -55,8 +68,32 @@ def test_a_traced_process_is_read_through_its_writes(analyze):
 
 
 def test_a_name_that_the_tracer_cut_is_not_reported(analyze):
-    assert ids(analyze('write(2, "slurmd: error: Do you have SlurmUser configured as uid 45"..., 70) = 70')) == []
+    assert (
+        ids(
+            analyze(
+                'write(2, "slurmd: error: Do you have SlurmUser configured as uid 45"..., 70) = 70'
+            )
+        )
+        == []
+    )
 
 
 def test_errno_text_that_a_process_only_passes_on_is_no_fault(analyze):
     assert ids(analyze(r'write(2, "test: write /a: No space left on device ok\n", 43) = 43')) == []
+
+
+def test_a_jobs_own_trouble_is_not_the_daemons(analyze):
+    held = "012 (007.000.000) 2024-05-01 02:00:00 Job was held.\n\tError writing /home/u/out: No space left on device\n..."
+    assert ids(analyze(held)) == []
+
+
+@pytest.mark.parametrize(("state", "found"), [("LISTEN", []), ("ESTABLISHED", ["possible"])])
+def test_live_munged_that_listens_again_is_no_fault(state, found):
+    live, log = Source("live", clock=Clock.EPOCH, live=True), Source("/var/log/slurmd.log")
+    file = OpenFile(kind="socket", local=Endpoint("/var/run/munge/munge.socket.2"), state=state)
+    lines = LogReader(log).read(1, f"[2024-05-01T09:00:00] {MUNGE}")
+    capture = CaptureInfo(backend="ebpf", pid=7, process="slurmd", host="n1")
+    diagnosis = diagnose(
+        [live, SocketRow(source=live, line=0, text="", file=file), log, *lines, capture]
+    )
+    assert [finding.confidence for finding in diagnosis.findings] == found

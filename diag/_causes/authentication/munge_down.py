@@ -1,13 +1,17 @@
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
-from diag._causes.cause import CONFIRMED, Cause, Fault, Quote, Urgency, subject_of
+from diag._causes.cause import CONFIRMED, POSSIBLE, Cause, Fault, Quote, Urgency, subject_of
 from diag._causes.logged import host_of, host_ties, latest, logged, urgency_of
 from diag._causes.wording import times, who
 from diag._model.diagnosis import Subject
+from diag._model.snapshots import SocketRow
 from diag._state.state import State
-from diag._state.trackers.facts import Facts
+from diag._state.trackers.facts import Fact, Facts
+from diag._state.trackers.listings import Listings
 from diag._state.trackers.munge import Munge
 
+_MISLEADING = "The advice to restart munged with --num-threads=10 is printed whatever the reason."
 _REASONS = {
     "No such file": "munged is not running",
     "Connection refused": "munged died and left its socket behind",
@@ -32,25 +36,39 @@ def detect(state: State) -> Iterator[Fault]:
             evidence=[Quote(call, f"failed {times(attempts.calls.count)}")],
             subject=subject,
         )
-    facts = list(state[Facts].of("munge-unreachable"))
-    is_back = bool(munge.clients) and not munge.failing
-    if not facts or (is_back and state.capture):
+    if facts := list(state[Facts].of("munge-unreachable")):
+        yield from _logged(state, facts)
+
+
+def _logged(state: State, facts: list[Fact]) -> Iterator[Fault]:
+    munge, fact = state[Munge], latest(facts)
+    path, reason = fact.fields.get("path"), fact.fields.get("reason", "")
+    is_busy = "temporarily" in reason
+    is_back = not munge.failing and not is_busy and bool(munge.clients or _listens(state, path))
+    if is_back and state.capture:
         return
-    fact = latest(facts)
-    subject = subject_of(state, fact, path=fact.fields.get("path"), host=fact.host)
-    misleading = (
-        "The advice to restart munged with --num-threads=10 is printed whatever the reason."
-    )
+    details = [] if is_busy else [_MISLEADING]
+    is_unchecked = state.capture is not None and not munge.failing and not fact.log.writer
+    if is_unchecked:
+        details.append("It did not try munged while diag watched; munged may be back by now.")
+    subject = subject_of(state, fact, path=path, host=fact.host)
     yield Fault(
         about="socket",
-        summary=_summary(subject, fact.fields.get("reason", "")),
-        confidence=CONFIRMED,
+        summary=_summary(subject, reason),
+        confidence=POSSIBLE if is_unchecked else CONFIRMED,
         evidence=[logged(fact)],
         subject=subject,
         urgency=Urgency.OVER if is_back and fact.log.writer else urgency_of(state, facts),
-        details=[] if "temporarily" in fact.fields.get("reason", "") else [misleading],
+        details=details,
         ties=host_ties([host_of(state, fact)]),
     )
+
+
+def _listens(state: State, path: str | None) -> bool:
+    """By name alone, as /var/run leads to /run."""
+    files = (row.file for row in state[Listings].rows(SocketRow) if row.source.live)
+    names = {PurePosixPath(f.local.host).name for f in files if f.local and f.state == "LISTEN"}
+    return PurePosixPath(path or "munge.socket.2").name in names
 
 
 def _summary(subject: Subject, error: str) -> str:

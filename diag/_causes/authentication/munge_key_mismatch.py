@@ -18,12 +18,16 @@ def detect(state: State) -> Iterator[Fault]:
         refused = [f for f in state[Facts].of("credential-refused") if f.log is fact.log]
         senders = sorted({short_name(each.fields["host"]) for each in refused} - {"localhost"})
         closed = list(state[Facts].of("peer-closed"))
+        # Those that it cannot hear cannot hear it either.
+        senders = senders or sorted(
+            {short_name(f.fields["host"]) for f in closed if f.log is fact.log}
+        )
         subject = subject_of(state, fact, host=host)
         yield Fault(
             about="key",
             summary=_summary(f"{who(subject)}{f' on {host}' if host else ''}", series(senders)),
             confidence=LIKELY,
-            evidence=[logged(fact), *(logged(each, "the sender's side") for each in closed[:1])],
+            evidence=[logged(fact), *(logged(each, "what a sender sees") for each in closed[:1])],
             subject=subject,
             urgency=urgency_of(state, facts),
             details=[_DETAILS],

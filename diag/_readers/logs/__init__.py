@@ -38,6 +38,7 @@ _STEADY = {
     "htcondor": framing.htcondor,
 }
 _LEADER = re.compile(r"[\s*]*(?:[\w/.()-]+: ?)*")
+_PERROR = re.compile(r"[a-z./][\w./()-]*: (?:.*: )?[A-Z][a-z ]+")
 _UNSTAMPED = re.compile(
     r"\s|[A-Za-z_]\w* = |\S+\(\S*\) ?\[0x[0-9a-f]+\]$|Stack dump for |-- .* --$|errno: \d|euid: \d"
 )
@@ -76,7 +77,8 @@ class LogReader:
             return None
         leader = _LEADER.match(text.strip())
         reach = leader.end() if leader else 0
-        if not any(each.start <= reach and each.profile.name != GENERIC for each in statements):
+        is_known = any(each.start <= reach and each.profile.name != GENERIC for each in statements)
+        if not is_known and not _PERROR.fullmatch(text):
             return None
         if last and last.format == "htcondor" and number - self._last_number <= 2:
             return last._replace(message=text.strip())  # what a dying daemon writes

@@ -9,6 +9,7 @@ from diag._model.events import Exit
 from diag._model.logs import LogLine
 from diag._model.snapshots import ProcessInfo
 from diag._model.source import Source
+from diag._readers.logs.job_events import FORMAT as JOB_EVENTS
 from diag._state.identity import full_name, name_of
 from diag._state.state import State, Tracker
 from diag._state.tally import Bounded, Tally
@@ -140,6 +141,8 @@ class Facts(Tracker):
 
     def read(self, line: LogLine, writer: Process | None = None) -> None:
         log = self._logs.add(line, writer)
+        if line.format == JOB_EVENTS:
+            return  # users write these, and they tell of jobs' troubles
         statements = recognise(line.message, log.family)
         for statement in statements:
             if statement.needs_death:

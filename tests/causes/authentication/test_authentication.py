@@ -28,7 +28,14 @@ def test_a_wrong_key_names_both_hosts_and_is_not_a_clock(analyze):
 
 
 def test_a_restricted_credential_is_not_a_wrong_key(analyze):
-    assert ids(analyze("2024-01-05 10:00:00 +0000 Info:      Unauthorized credential for client UID=0 GID=0")) == []
+    assert (
+        ids(
+            analyze(
+                "2024-01-05 10:00:00 +0000 Info:      Unauthorized credential for client UID=0 GID=0"
+            )
+        )
+        == []
+    )
 
 
 def refusals(how, *minutes):
@@ -40,7 +47,9 @@ def refusals(how, *minutes):
     )
 
 
-@pytest.mark.parametrize(("how", "ahead", "said"), [("Expired", 9, "9 min ahead"), ("Rewound", -7, "7 min behind")])
+@pytest.mark.parametrize(
+    ("how", "ahead", "said"), [("Expired", 9, "9 min ahead"), ("Rewound", -7, "7 min behind")]
+)
 def test_clock_skew(analyze, how, ahead, said):
     (finding,) = analyze(refusals(how, ahead, ahead, ahead)).findings
     assert finding.id == "clock-skew" and said in finding.summary
@@ -51,7 +60,9 @@ def test_credentials_delayed_by_different_times_are_not_skew(analyze):
 
 
 def test_uid_mismatch(analyze):
-    (finding,) = analyze("slurmctld: error: Security violation, NODE_REGISTER RPC from uid=64030").findings
+    (finding,) = analyze(
+        "slurmctld: error: Security violation, NODE_REGISTER RPC from uid=64030"
+    ).findings
     assert finding.id == "uid-mismatch" and "64030" in finding.summary
 
 

@@ -6,7 +6,10 @@ FORK = "10 clone(child_stack=NULL, flags=SIGCHLD) = {pid}\n"
 
 
 def children(program, end, count=4, extra=""):
-    life = FORK + '{pid} execve("/usr/sbin/{program}", ["{program}"], 0x1) = 0\n{extra}{pid} +++ {end} +++\n'
+    life = (
+        FORK
+        + '{pid} execve("/usr/sbin/{program}", ["{program}"], 0x1) = 0\n{extra}{pid} +++ {end} +++\n'
+    )
     return "".join(
         life.format(pid=pid, program=program, end=end, extra=extra.format(pid=pid))
         for pid in range(20, 20 + count)
@@ -22,8 +25,15 @@ def children(program, end, count=4, extra=""):
         (children("grep", "exited with 1"), []),
         (children("worker", "killed by SIGTERM"), []),
         (children("worker", "killed by SIGKILL", extra="10 kill({pid}, SIGKILL) = 0\n"), []),
-        (children("slurmd", "killed by SIGSEGV", 1, "10 kill({pid}, SIGHUP) = 0\n"), ["killed-by-signal"]),
-        ('10 execve("/sbin/pbs_mom", ["pbs_mom"], 0x1) = 0\n' + children("job", "killed by SIGSEGV"), []),
+        (
+            children("slurmd", "killed by SIGSEGV", 1, "10 kill({pid}, SIGHUP) = 0\n"),
+            ["killed-by-signal"],
+        ),
+        (
+            '10 execve("/sbin/pbs_mom", ["pbs_mom"], 0x1) = 0\n'
+            + children("job", "killed by SIGSEGV"),
+            [],
+        ),
     ],
     ids=range(8),
 )
@@ -44,12 +54,17 @@ def test_a_supervisor_that_backs_off_seen_without_its_children(analyze):
 
 
 def test_the_reason_explains_the_loop(analyze):
-    diagnosis = analyze("".join(
-        f"Jan  5 10:00:0{n} c1 slurmd[{n}]: fatal: Unable to determine this slurmd's NodeName\n"
-        f"Jan  5 10:00:0{n} c1 systemd[1]: slurmd.service: Main process exited, code=exited, status=1/FAILURE\n"
-        for n in range(1, 5)
-    ))
-    assert (ids(diagnosis), roots(diagnosis)) == (["bad-configuration", "crash-loop"], ["bad-configuration"])
+    diagnosis = analyze(
+        "".join(
+            f"Jan  5 10:00:0{n} c1 slurmd[{n}]: fatal: Unable to determine this slurmd's NodeName\n"
+            f"Jan  5 10:00:0{n} c1 systemd[1]: slurmd.service: Main process exited, code=exited, status=1/FAILURE\n"
+            for n in range(1, 5)
+        )
+    )
+    assert (ids(diagnosis), roots(diagnosis)) == (
+        ["bad-configuration", "crash-loop"],
+        ["bad-configuration"],
+    )
 
 
 def test_a_service_that_a_timer_starts_is_not_in_a_loop(analyze):
@@ -63,12 +78,24 @@ def test_a_service_that_a_timer_starts_is_not_in_a_loop(analyze):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("--- SIGSEGV {si_signo=SIGSEGV, si_code=SEGV_MAPERR, si_addr=0x10} ---\n+++ killed by SIGSEGV +++", "faulted at address 0x10"),
-        ("--- SIGSEGV {si_signo=SIGSEGV, si_code=SI_USER, si_pid=77, si_uid=0} ---\nkill(38, SIGSEGV) = 0\n"
-         "--- SIGSEGV {si_signo=SIGSEGV, si_code=SI_USER, si_pid=38, si_uid=0} ---\n+++ killed by SIGSEGV +++", "process 77 (uid 0) sent"),
+        (
+            "--- SIGSEGV {si_signo=SIGSEGV, si_code=SEGV_MAPERR, si_addr=0x10} ---\n+++ killed by SIGSEGV +++",
+            "faulted at address 0x10",
+        ),
+        (
+            "--- SIGSEGV {si_signo=SIGSEGV, si_code=SI_USER, si_pid=77, si_uid=0} ---\nkill(38, SIGSEGV) = 0\n"
+            "--- SIGSEGV {si_signo=SIGSEGV, si_code=SI_USER, si_pid=38, si_uid=0} ---\n+++ killed by SIGSEGV +++",
+            "process 77 (uid 0) sent",
+        ),
         ("pause() = ?\n+++ killed by SIGKILL +++", "sender is not shown"),
-        ("[  744.310528] slurmctld[812]: segfault at 8 ip 000055d1 sp 00007ffc error 4", "slurmctld died of SIGSEGV"),
-        ("01/05/24 10:00:00 The STARTD (pid 9) was killed because it was no longer responding", "had hung"),
+        (
+            "[  744.310528] slurmctld[812]: segfault at 8 ip 000055d1 sp 00007ffc error 4",
+            "slurmctld died of SIGSEGV",
+        ),
+        (
+            "01/05/24 10:00:00 The STARTD (pid 9) was killed because it was no longer responding",
+            "had hung",
+        ),
     ],
 )
 def test_killed_by_signal(analyze, text, said):
@@ -99,7 +126,10 @@ def test_bad_configuration_quotes_the_setting(analyze):
 
 @pytest.mark.parametrize(
     "text",
-    ["slurmctld: error: Configured MailProg is invalid", "slurmdbd: fatal: slurmdbd.conf not owned by SlurmUser root!=slurm"],
+    [
+        "slurmctld: error: Configured MailProg is invalid",
+        "slurmdbd: fatal: slurmdbd.conf not owned by SlurmUser root!=slurm",
+    ],
 )
 def test_not_a_configuration_error(analyze, text):
     assert "bad-configuration" not in ids(analyze(text))
@@ -109,4 +139,12 @@ def test_version_mismatch_and_a_port_scanner(analyze):
     line = "slurmctld: error: slurm_unpack_received_msg: Invalid Protocol Version {} from uid=0 at 10.0.0.4:5000"
     (finding,) = analyze(line.format(10752)).findings
     assert "10.0.0.4" in finding.summary and "Slurm 24.11" in finding.summary
-    assert ids(analyze(line.format(18245) + "\nslurmctld: error: Incompatible versions of client and server code")) == []
+    assert (
+        ids(
+            analyze(
+                line.format(18245)
+                + "\nslurmctld: error: Incompatible versions of client and server code"
+            )
+        )
+        == []
+    )

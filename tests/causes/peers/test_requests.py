@@ -21,12 +21,19 @@ def test_a_prompt_server_and_a_client_whose_idle_connection_closed(analyze):
 
 def test_only_a_burst_of_undelivered_replies_counts(analyze):
     line = "[2024-01-05T{}] error: slurm_msg_sendto: address:port=10.0.0.8:{} msg_type=2004: Unexpected missing socket error\n"
-    assert ids(analyze("".join(line.format(f"10:00:0{n}", 4000 + n) for n in range(6)))) == ["requester-hung-up"]
+    assert ids(analyze("".join(line.format(f"10:00:0{n}", 4000 + n) for n in range(6)))) == [
+        "requester-hung-up"
+    ]
     assert ids(analyze("".join(line.format(f"1{n}:00:00", 4000 + n) for n in range(6)))) == []
 
 
 def requests(payload, apart):
-    turn = [ACCEPT, f'read(5, "{payload}", 999) = 30\n', 'write(5, "ok", 2) = 2\n', "close(5) = 0\n"]
+    turn = [
+        ACCEPT,
+        f'read(5, "{payload}", 999) = 30\n',
+        'write(5, "ok", 2) = 2\n',
+        "close(5) = 0\n",
+    ]
     return "".join(f"{1700000000 + n * apart:.6f} {call}" for n in range(60) for call in turn)
 
 
@@ -36,7 +43,11 @@ def test_a_qstat_loop_is_named(analyze):
 
 
 def test_submissions_slow_polling_and_other_servers_are_no_storm(analyze):
-    for trace in (requests("+2+1+1+5carol+0+0", 0.01), requests("+2+12+19+5carol+0+0", 1), requests("GET / HTTP/1.1", 0.01)):
+    for trace in (
+        requests("+2+1+1+5carol+0+0", 0.01),
+        requests("+2+12+19+5carol+0+0", 1),
+        requests("GET / HTTP/1.1", 0.01),
+    ):
         assert ids(analyze(trace)) == []
 
 
@@ -67,4 +78,6 @@ def test_sdiag(analyze):
 def test_a_cap_is_not_the_descriptor_limit(analyze):
     (finding,) = analyze("slurmctld: server_thread_count over limit (256), waiting").findings
     assert finding.id == "connection-cap" and "256" in finding.summary
-    assert ids(analyze("slurmctld: error: Error on accept socket: Too many open files")) == ["fd-limit"]
+    assert ids(analyze("slurmctld: error: Error on accept socket: Too many open files")) == [
+        "fd-limit"
+    ]

@@ -2,16 +2,36 @@ import subprocess
 
 from tests.support import ids, require_programs
 
-ERROR = ["ReadMultipleUserLogs: read error on log /w/./a.nodes.log", "ERROR: failure to read job log"]
+ERROR = [
+    "ReadMultipleUserLogs: read error on log /w/./a.nodes.log",
+    "ERROR: failure to read job log",
+]
 
 
 def table(done):
-    return ["Of 9 nodes total:", " Done Pre Queued Post Ready Un-Ready Failed", " === === === === === === ===", f" {done} 0 0 0 0 {9 - done} 0"]
+    return [
+        "Of 9 nodes total:",
+        " Done Pre Queued Post Ready Un-Ready Failed",
+        " === === === === === === ===",
+        f" {done} 0 0 0 0 {9 - done} 0",
+    ]
 
 
 def dagman_out(before=(), during=(), done=1, after=()):
-    restart = ["** condor_scheduniv_exec.1.0 (CONDOR_DAGMAN) STARTING UP", "Running in RECOVERY mode... >>>", "LOG LINE CACHE: Begin Flush"]
-    lines = [*before, *table(4), *restart, *during, "   HTCondor Recovery Complete", *table(done), *after]
+    restart = [
+        "** condor_scheduniv_exec.1.0 (CONDOR_DAGMAN) STARTING UP",
+        "Running in RECOVERY mode... >>>",
+        "LOG LINE CACHE: Begin Flush",
+    ]
+    lines = [
+        *before,
+        *table(4),
+        *restart,
+        *during,
+        "   HTCondor Recovery Complete",
+        *table(done),
+        *after,
+    ]
     return "".join(f"01/05/24 10:00:00 {line}\n" for line in lines)
 
 
@@ -22,14 +42,24 @@ def events(cluster, node, status):
     )
 
 
-NODE_LOG = events(2, "a1", 0) + "001 (0\0\0\0\0\0\0 executing\n...\n" + events(3, "a2", 0) + events(4, "a3", 1)
+NODE_LOG = (
+    events(2, "a1", 0)
+    + "001 (0\0\0\0\0\0\0 executing\n...\n"
+    + events(3, "a2", 0)
+    + events(4, "a3", 1)
+)
 
 
 def test_the_damaged_spot_and_the_nodes_that_finished(analyze):
-    (finding,) = analyze({"a.dagman.out": dagman_out(during=ERROR), "a.nodes.log": NODE_LOG}).findings
+    (finding,) = analyze(
+        {"a.dagman.out": dagman_out(during=ERROR), "a.nodes.log": NODE_LOG}
+    ).findings
     assert "/w/a.nodes.log" in finding.summary and "1 of 9 done, where it had 4" in finding.summary
     assert "Do not resubmit" in finding.summary and "copy the node logs" in finding.fix[0]
-    assert (finding.evidence[-1].source.endswith("a.nodes.log"), finding.evidence[-1].line) == (True, 7)
+    assert (finding.evidence[-1].source.endswith("a.nodes.log"), finding.evidence[-1].line) == (
+        True,
+        7,
+    )
     assert "2 nodes really finished: a[1-2]" in finding.details[0]
 
 

@@ -11,7 +11,9 @@ NODES = "c1\n     state = {}\n     np = 2\n     ntype = cluster\n"
 
 
 def log(*entries):
-    return "".join(f"01/05/2024 10:{at // 60:02}:{at % 60:02};0002;PBS_Server;{text}\n" for at, text in entries)
+    return "".join(
+        f"01/05/2024 10:{at // 60:02}:{at % 60:02};0002;PBS_Server;{text}\n" for at, text in entries
+    )
 
 
 def test_a_dropped_trigger(analyze):
@@ -28,8 +30,18 @@ def test_a_dropped_trigger(analyze):
         [(0, CYCLE), (1, QUEUED), (2, CYCLE), (100, OTHER)],
         [(0, CYCLE), (1, QUEUED), (9, OTHER)],
         [(1, QUEUED), (100, OTHER)],
-        [(0, CYCLE), (1, "Job;7.head;enqueuing into batch, state 2 hop 1"), (1, QUEUED), (100, OTHER)],
-        [(0, CYCLE), (0, "Svr;PBS_Server;attributes set: scheduling = False"), (1, QUEUED), (100, OTHER)],
+        [
+            (0, CYCLE),
+            (1, "Job;7.head;enqueuing into batch, state 2 hop 1"),
+            (1, QUEUED),
+            (100, OTHER),
+        ],
+        [
+            (0, CYCLE),
+            (0, "Svr;PBS_Server;attributes set: scheduling = False"),
+            (1, QUEUED),
+            (100, OTHER),
+        ],
         [(0, CYCLE), (1, QUEUED), (99, "Job;3.head;Exit_status=0"), (100, CYCLE), (100, RAN)],
     ],
     ids=["triggered", "too soon", "triggers not logged", "held", "turned off", "waited for a node"],

@@ -34,7 +34,10 @@ def test_the_controllers_own_lookup_is_not_a_relays(analyze):
 def test_a_stale_file_explains_only_its_own_relay(analyze):
     stale = "[2024-01-05T09:59:00] error: Node {} appears to have a different slurm.conf than the slurmctld.\n"
     assert roots(analyze(stale.format("r1") + SENT + FAILED)) == ["slurm-config-mismatch"]
-    assert roots(analyze(stale.format("z1") + SENT + FAILED)) == ["slurm-relay-cannot-resolve", "slurm-config-mismatch"]
+    assert roots(analyze(stale.format("z1") + SENT + FAILED)) == [
+        "slurm-relay-cannot-resolve",
+        "slurm-config-mismatch",
+    ]
     assert ids(analyze(SENT + "[2024-01-05T10:00:01] Processing Reconfiguration Request")) == []
 
 

@@ -78,6 +78,7 @@ def test_cpu_clock_stamps_count_only_in_a_slurm_log():
         "I keep seeing Munge decode failed: Invalid credential in the log",
         "No space left on device, it says, about /var",
         "Slurm: 23.02",
+        "Subject: Too many open files",
         "Note: this began on Monday",
         "1614834367.250 close(3) = 0",
     ],
@@ -86,19 +87,41 @@ def test_prose_is_not_a_log(prose):
     assert read(prose) == [None]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "accept: Too many open files",
+        "*** buffer overflow detected ***: terminated",
+        "pbs_iff: cannot read reply from pbs_server",
+    ],
+)
+def test_bare_error_messages(text):
+    ((line,),) = read(text)
+    assert line.format == "stderr"
+
+
 def test_an_impossible_date_keeps_its_message():
     ((line,),) = read("[2021-02-31T05:06:07] hello")
     assert (line.time, line.message) == (None, "hello")
 
 
 def test_lines_without_a_stamp_belong_to_the_log():
-    _, tabbed, ad, panic = read("3/4 05:06:07 x", "\tmore", 'Enact = "NO"', "**** PANIC -- OUT OF FILE DESCRIPTORS at line 2")
+    _, tabbed, ad, panic = read(
+        "3/4 05:06:07 x",
+        "\tmore",
+        'Enact = "NO"',
+        "**** PANIC -- OUT OF FILE DESCRIPTORS at line 2",
+    )
     assert (tabbed, ad, panic[0].format) == ((), (), "htcondor")
 
 
 @pytest.mark.parametrize(
     "damage",
-    ["000 (\0\0\0\0\0:06:07 Job submitted from host: <a>", "\0\0\0\0", "001 (002.000.000) 03/04 05:06:08 Job executing"],
+    [
+        "000 (\0\0\0\0\0:06:07 Job submitted from host: <a>",
+        "\0\0\0\0",
+        "001 (002.000.000) 03/04 05:06:08 Job executing",
+    ],
 )
 def test_damage_in_a_job_event_log(damage):
     records = read("000 (002.000.000) 03/04 05:06:07 Job submitted", "    DAG Node: a", damage)
@@ -111,7 +134,12 @@ def test_records_are_found_in_text_without_newlines():
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
-@given(st.sampled_from(LINES), st.integers(0, 60), st.integers(0, 3), st.text("0159:/-.,;+[] TZ٣²\0", max_size=4))
+@given(
+    st.sampled_from(LINES),
+    st.integers(0, 60),
+    st.integers(0, 3),
+    st.text("0159:/-.,;+[] TZ٣²\0", max_size=4),
+)
 def test_a_garbled_line_is_read_or_refused(sample, place, cut, noise):
     text = sample[0][:place] + noise + sample[0][place + cut :]
     (records,) = read(text)
