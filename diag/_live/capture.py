@@ -166,6 +166,8 @@ class Capture:
             yield batch
             left = (self.duration or math.inf) - self.seconds
             time.sleep(max(0, min(tick + TICK - time.monotonic(), left)))
+        if not self._tracer.follows_anything() and self.target.is_running():
+            yield [Remark(f"Tracing ended early, after {self.seconds:.1f} s.")]
         self.survivors += self._followed()
         self._ended = time.monotonic()
         yield self._tracer.detach()
@@ -174,8 +176,9 @@ class Capture:
     def _is_over(self) -> bool:
         self.target_exited = self.target_exited or not self.target.is_running()
         # A command that diag started may leave its work to a child, as daemons do.
-        lives_on = self.target.program and self._tracer.follows_anything()
-        if self._is_stopping or (self.target_exited and not lives_on):
+        if self._is_stopping or (self.target_exited and not self.target.program):
+            return True
+        if not self._tracer.follows_anything():
             return True
         return self.seconds >= (self.duration or math.inf)
 

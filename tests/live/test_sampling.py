@@ -1,0 +1,135 @@
+"""Counts are exact whatever is recorded, and what matters is recorded whatever the rate."""
+
+import itertools
+import time
+
+import pytest
+
+from diag._diagnose import diagnose
+from diag._live.capture import Capture
+from diag._live.ebpf import tracer
+from diag._live.options import Backend
+from diag._live.target import find_target
+from diag._model.calls import Call
+from diag._model.events import Gap
+from diag._model.snapshots import DescriptorListing
+from tests.live.support import calls_named, compiled, of_kind, python, records_of, started
+from tests.victims.harness import require_tracers
+
+
+def test_counts_are_exact_and_what_was_left_out_is_said(buffer, tmp_path):
+    records = records_of([compiled("busy", tmp_path), "4", "100003"], "ebpf")
+    diagnosis = diagnose(records)
+    counts = {name: (n.calls, n.errors) for name, n in diagnosis.syscalls.items()}
+    assert (counts["getppid"], counts["fchdir"]) == ((400_012, 0), (40_004, 40_004))
+    assert counts["execve"] == (1, 0)
+    recorded = sum(call.result is not None for call in of_kind(records, Call))
+    total = sum(calls for calls, _ in counts.values())
+    assert (diagnosis.capture.sampled_out, diagnosis.capture.lost) == (total - recorded, 0)
+    assert recorded < total / 2
+
+
+def test_both_back_ends_count_a_small_program_alike(tmp_path):
+    require_tracers()
+    command = [compiled("busy", tmp_path), "0", "0"]
+    ebpf, strace = (diagnose(records_of(command, way)).syscalls for way in ("ebpf", "strace"))
+    assert len(ebpf) > 5
+    assert {name: (n.calls, n.errors) for name, n in ebpf.items()} == {
+        name: (n.calls, n.errors) for name, n in strace.items()
+    }
+
+
+def test_events_that_find_the_buffer_full_are_counted_as_lost(monkeypatch):
+    require_tracers()
+    monkeypatch.setattr(tracer, "RING_BYTES", 1 << 16)
+    program = "import os\nprint(flush=True)\ninput()\nfor _ in range(5003): os.getppid()\nprint(flush=True)\ninput()\nos.getuid()"
+    with started(python(program)) as process, Capture(find_target(process.pid)) as capture:
+        process.stdin.write(b"\n")
+        process.stdout.readline()
+        batches = iter(capture)
+        records = [*next(batches), *next(batches)]
+        process.stdin.write(b"\n")
+        records += itertools.chain.from_iterable(batches)
+    diagnosis = diagnose(records)
+    assert diagnosis.syscalls["getppid"].calls == 5003
+    assert diagnosis.capture.lost >= 5003 - len(calls_named(records, "getppid")) > 0
+    assert "lost" in [gap.reason for gap in of_kind(records, Gap)]
+
+
+@pytest.fixture(scope="module")
+def haystack(tmp_path_factory):
+    require_tracers()
+    folder = tmp_path_factory.mktemp("needles")
+    with (
+        started([compiled("needles", folder)], cwd=folder) as process,
+        Capture(find_target(process.pid), backend=Backend.EBPF) as capture,
+    ):
+        process.stdin.write(b"\n")
+        return list(capture.records())
+
+
+def test_calls_between_gaps_are_consecutive(haystack):
+    runs = itertools.groupby(haystack, lambda record: isinstance(record, Gap))
+    bursts = [calls_named(list(run), "openat", "close") for is_gap, run in runs if not is_gap]
+    assert sum(len(burst) > 200 for burst in bursts) >= 3
+    for burst in bursts:
+        names = [call.name for call in burst if call.fd != 3]
+        assert all(one != next_one for one, next_one in itertools.pairwise(names))
+
+
+def test_a_new_error_and_a_slow_call_are_kept(haystack):
+    assert [call.path for call in calls_named(haystack, "chdir")] == ["/no/such/folder"]
+    assert [call.timeout for call in calls_named(haystack, "poll", "ppoll")] == [0.6]
+
+
+def test_a_stolen_log_is_seen_from_its_close_to_its_next_write(haystack):
+    close, socket, write = (
+        call
+        for call in calls_named(haystack, "close", "socket", "write")
+        if 3 in (call.fd, call.result)
+    )
+    assert "steal" in [frame.function for frame in close.stack]
+    assert (socket.name, write.data, write.error) == ("socket", b"log line\n", "ENOTCONN")
+    assert diagnose(haystack).findings[0].id == "fd-reuse-after-close"
+
+
+def test_descriptors_are_listed_again_after_a_gap(haystack):
+    first_gap = haystack.index(of_kind(haystack, Gap)[0])
+    assert of_kind(haystack[first_gap:], DescriptorListing)
+
+
+CHURN = """
+    import os, socket, sys, tempfile, threading, time
+    os.chdir(sys.argv[1])
+
+    def serve():
+        while True:
+            ours, theirs = socket.socketpair()
+            ours.send(b"request")
+            theirs.recv(100)
+            ours.close(), theirs.close()
+
+    threading.Thread(target=serve).start()
+    print(flush=True)
+    while True:  # a log that is reopened for every few lines, on numbers that sockets share
+        with open("daemon.log", "w", buffering=1) as log:
+            for pause in (0, 0, 0.12):
+                log.write(time.strftime("%Y-%m-%d %H:%M:%S all is well\\n"))
+                time.sleep(pause)
+"""
+
+
+def test_gaps_make_no_finding_of_healthy_churn(tmp_path):
+    require_tracers()
+    with (
+        started(python(CHURN, tmp_path)) as process,
+        Capture(find_target(process.pid), backend=Backend.EBPF) as capture,
+    ):
+        records, give_up = [], time.monotonic() + 60
+        for batch in capture:
+            records += batch
+            if len(of_kind(records, Gap)) > 25 or time.monotonic() > give_up:
+                capture.stop()
+    diagnosis = diagnose(records)
+    assert diagnosis.capture.sampled_out
+    assert diagnosis.findings == ()
