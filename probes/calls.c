@@ -156,7 +156,7 @@ int on_sys_exit(struct bpf_raw_tracepoint_args *ctx)
             weigh_reuse(&interest, all, task->pid, result, 0);
     }
     if (now - began >= SLOW) /* what a thread does on waking tells what it waited for */
-        raise_interest(&interest, now - began >= SECOND / 2 ? UNUSUAL : NOTABLE, 512);
+        raise_interest(&interest, now - began >= SECOND / 2 ? UNUSUAL : NOTABLE, 256);
     if (!is_recorded(all, &interest, now))
         goto leave;
 
@@ -165,7 +165,7 @@ int on_sys_exit(struct bpf_raw_tracepoint_args *ctx)
         goto leave;
     if (traits & TRAIT_CREATES && !failed)
         remember_descriptor(task->pid, result, traits, now);
-    if (set->stacks && wants_stack(&interest, traits, number, now))
+    if (set->stacks && wants_stack(all, &interest, traits, number, now))
         submit_stack(ctx, task, registers, now);
     event->head.kind = EVENT_CALL;
     event->head.number = number;

@@ -82,6 +82,8 @@ INLINE void submit(void *ctx, struct head *head, u32 size, struct task *task)
     if (failed) {
         __sync_fetch_and_add(&all->lost, 1);
         all->gap = GAP_LOST;
+    } else {
+        __sync_fetch_and_add(&all->bytes_sent, size);
     }
 }
 

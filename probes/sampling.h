@@ -1,10 +1,10 @@
 /* Which calls are recorded. All are, until the regular budget is spent; then it buys bursts of
  * consecutive calls, and a second budget buys the rare ones in between. */
 
-#define REGULAR_COST (SECOND / 4000)
-#define REGULAR_SAVINGS (5 * SECOND)
+#define REGULAR_COST (SECOND / 2500)
+#define REGULAR_SAVINGS (8 * SECOND)
 #define BURST 2048
-#define RARE_COST (SECOND / 2000)
+#define RARE_COST (SECOND / 1000)
 #define LONE_COST (4 * RARE_COST) /* of an event between two gaps */
 #define RARE_SAVINGS SECOND
 #define SLOW (10 * MS)
@@ -16,7 +16,7 @@
 #define ORDINARY 0
 #define NOTABLE (SECOND / 4)
 #define UNUSUAL SECOND
-#define DECISIVE (5 * SECOND)
+#define DECISIVE (10 * SECOND)
 #define ALWAYS (1LL << 60)
 
 struct interest {
@@ -53,13 +53,22 @@ INLINE void raise_interest(struct interest *interest, s64 overdraft, u32 burst)
         interest->burst = burst;
 }
 
+/* Then the rest of the buffer is kept for what is decisive. */
+INLINE int diag_is_behind(struct shared *all)
+{
+    struct settings *set = the_settings();
+    return set && all->bytes_sent > set->bytes_allowed;
+}
+
 INLINE int is_recorded(struct shared *all, struct interest *interest, s64 now)
 {
-    if (all->burst <= 0 && spend(&all->regular_until, now, BURST * REGULAR_COST, REGULAR_SAVINGS, 0))
+    s64 overdraft = interest->overdraft < DECISIVE ? interest->overdraft : DECISIVE;
+    int has_room = overdraft == DECISIVE || !diag_is_behind(all);
+    if (all->burst <= 0 && has_room &&
+        spend(&all->regular_until, now, BURST * REGULAR_COST, REGULAR_SAVINGS, 0))
         all->burst = BURST;
-    if (interest->burst && all->burst < (s64)interest->burst) {
+    if (interest->burst && has_room && all->burst < (s64)interest->burst) {
         s64 more = interest->burst - (all->burst > 0 ? all->burst : 0);
-        s64 overdraft = interest->overdraft < DECISIVE ? interest->overdraft : DECISIVE;
         if (spend(&all->rare_until, now, more * RARE_COST, RARE_SAVINGS, overdraft / 2))
             all->burst = interest->burst;
     }
@@ -69,13 +78,14 @@ INLINE int is_recorded(struct shared *all, struct interest *interest, s64 now)
     }
     if (interest->overdraft == ALWAYS)
         return 1;
-    if (interest->overdraft &&
-        spend(&all->rare_until, now, LONE_COST, RARE_SAVINGS, interest->overdraft))
+    if ((overdraft >= UNUSUAL || (overdraft && has_room)) &&
+        spend(&all->rare_until, now, LONE_COST, RARE_SAVINGS, overdraft))
         return 1;
-    if (!all->gap) { /* only written when it changes, so that CPUs do not fight over it */
+    /* Only written when they change, so that CPUs do not fight over them. */
+    if (!all->gap)
         all->gap = GAP_SAMPLING;
+    if (!all->has_sampled)
         all->has_sampled = 1;
-    }
     return 0;
 }
 
@@ -132,16 +142,18 @@ INLINE void remember_descriptor(u32 pid, u32 fd, u64 traits, u64 now)
     known.update(&key, &since);
 }
 
-INLINE int affords_stack(u32 slot, s64 cost, s64 now)
+INLINE int affords_stack(u32 slot, s64 cost, s64 at_once, s64 now)
 {
     s64 *until = stack_clocks.lookup(&slot);
-    return until && spend(until, now, cost, 16 * cost, 0);
+    return until && spend(until, now, cost, at_once * cost, 0);
 }
 
 /* Decisive calls have a budget of their own. Others are sampled, each kind apart. */
-INLINE int wants_stack(struct interest *interest, u64 traits, u32 number, s64 now)
+INLINE int wants_stack(struct shared *all, struct interest *interest, u64 traits, u32 number,
+                       s64 now)
 {
-    if (interest->stack && affords_stack(MOST_NUMBERS + !!(traits & TRAIT_CLOSES), 100 * MS, now))
+    u32 decisive = MOST_NUMBERS + !!(traits & (TRAIT_CLOSES | TRAIT_WRITES));
+    if (interest->stack && affords_stack(decisive, 200 * MS, 16, now))
         return 1;
-    return traits & TRAIT_TELLING && affords_stack(number, 500 * MS, now);
+    return traits & TRAIT_TELLING && !diag_is_behind(all) && affords_stack(number, SECOND, 4, now);
 }

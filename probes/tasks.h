@@ -12,6 +12,7 @@ struct haunt { /* the number of a long-lived file that was closed */
 /* diag writes this. */
 struct settings {
     u64 attached;
+    u64 bytes_allowed; /* how far bytes_sent may run before diag is behind */
     u64 namespace[2];     /* device and inode of the target's PID namespace; 0 for the host's */
     u64 own_namespace[2]; /* and of diag's */
     u32 own_tid, root_pid;
@@ -22,7 +23,7 @@ struct settings {
 
 /* The probes write this. */
 struct shared {
-    u64 lost, unfollowed, has_sampled;
+    u64 lost, unfollowed, has_sampled, bytes_sent;
     s64 burst;                   /* events that may still be recorded in a row */
     s64 regular_until, rare_until; /* up to when each budget is spent */
     u64 haunted_until;

@@ -30,7 +30,7 @@ int main(void)
     steal(log);
     socket(AF_UNIX, SOCK_DGRAM, 0);
     hay();
-    ssize_t written = write(log, "log line\n", 9);
+    ssize_t written = write(log, "2024-05-01 10:00:00 job 7 ended\n", 32);
     hay();
     return written > 0;
 }

@@ -22,10 +22,18 @@ from tests.victims.harness import require_tracers
 NEW_NAMESPACES = ("unshare", "--pid", "--fork", "--mount-proc", "--net")
 
 # Everyone marks their presence with a path of their own.
-FAMILY = """
+FAMILY = '''
     import os, subprocess, sys, threading, time
     mark = lambda who: os.access(f"/mark/{who}", 0)
-    again = lambda who: [sys.executable, "-I", "-S", "-c", f"import os, time\\nwhile 'TracerPid:\\\\t0' in open('/proc/self/status').read() and {sys.argv[1]!r} == 'strace': time.sleep(0.05)\\nos.access('/mark/{who}', 0)"]
+    # strace takes hold again a moment after an exec; from then on, every call is a switch.
+    when_traced = """if True:
+        import os, resource, sys, time
+        switches = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
+        while sys.argv[1] == "strace" and switches() == switches():
+            time.sleep(0.05)
+        os.access("/mark/" + sys.argv[2], 0)
+    """
+    again = lambda who: [sys.executable, "-I", "-S", "-c", when_traced, sys.argv[1], who]
     reading, writing = os.pipe()
     old_thread = threading.Thread(target=lambda: (os.read(reading, 1), mark("old thread")))
     if (old_worker := os.fork()) == 0:
@@ -43,7 +51,7 @@ FAMILY = """
     subprocess.run(["sh", "-c", "test -r /mark/job"])
     subprocess.run(again("helper"))
     os.execv(sys.executable, again("executed again"))
-"""
+'''
 DAEMON = {"old thread", "old worker", "thread", "worker", "helper", "executed again"}
 BYSTANDER = "import os, time\nprint(flush=True)\nwhile 1: os.access('/mark/bystander', 0); time.sleep(0.01)"
 
@@ -87,7 +95,7 @@ with started([*nested, *python(FAMILY, sys.argv[1])]) as outer:
 
 
 def inside_a_container(program, *arguments):
-    command = [*NEW_NAMESPACES, DIAG[0], "-c", program, *arguments]
+    command = [*NEW_NAMESPACES, "--kill-child", DIAG[0], "-c", program, *arguments]
     run = subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
     assert run.returncode == 0, run.stderr
     return json.loads(run.stdout)

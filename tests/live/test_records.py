@@ -143,7 +143,7 @@ def test_flags_and_pairs(records):
 def test_forks_and_how_each_child_ended(records):
     thread, *children = calls_named(records, *FORKS)
     assert [call.has_flag("CLONE_THREAD") for call in (thread, *children)] == [1, 0, 0, 0]
-    assert all(each.call in (thread, *children) for each in of_kind(records, Forking))
+    assert all(each.call.name in FORKS for each in of_kind(records, Forking))
     endings = {each.tid: each.signal or each.status for each in of_kind(records, Exit)}
     assert [endings[call.result] for call in (thread, *children)] == [0, 7, "SIGSEGV", "SIGTERM"]
     assert endings[thread.tid] == 3

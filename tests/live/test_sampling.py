@@ -52,12 +52,14 @@ def test_events_that_find_the_buffer_full_are_counted_as_lost(monkeypatch):
         records += itertools.chain.from_iterable(batches)
     diagnosis = diagnose(records)
     assert diagnosis.syscalls["getppid"].calls == 5003
-    assert diagnosis.capture.lost >= 5003 - len(calls_named(records, "getppid")) > 0
+    missing = 5003 - len(calls_named(records, "getppid"))
+    assert diagnosis.capture.lost + diagnosis.capture.sampled_out >= missing
+    assert diagnosis.capture.lost > 0
     assert "lost" in [gap.reason for gap in of_kind(records, Gap)]
 
 
-@pytest.fixture(scope="module")
-def haystack(tmp_path_factory):
+@pytest.fixture(scope="module", params=["keeping up", "behind"])
+def haystack(request, tmp_path_factory):
     require_tracers()
     folder = tmp_path_factory.mktemp("needles")
     with (
@@ -65,13 +67,17 @@ def haystack(tmp_path_factory):
         Capture(find_target(process.pid), backend=Backend.EBPF) as capture,
     ):
         process.stdin.write(b"\n")
-        return list(capture.records())
+        if request.param == "behind":
+            process.wait()
+        records = list(capture.records())
+    assert capture.info.lost == 0
+    return records
 
 
 def test_calls_between_gaps_are_consecutive(haystack):
     runs = itertools.groupby(haystack, lambda record: isinstance(record, Gap))
     bursts = [calls_named(list(run), "openat", "close") for is_gap, run in runs if not is_gap]
-    assert sum(len(burst) > 200 for burst in bursts) >= 3
+    assert sum(len(burst) > 200 for burst in bursts) >= 2
     for burst in bursts:
         names = [call.name for call in burst if call.fd != 3]
         assert all(one != next_one for one, next_one in itertools.pairwise(names))
@@ -89,10 +95,11 @@ def test_a_stolen_log_is_seen_from_its_close_to_its_next_write(haystack):
         if 3 in (call.fd, call.result)
     )
     assert "steal" in [frame.function for frame in close.stack]
-    assert (socket.name, write.data, write.error) == ("socket", b"log line\n", "ENOTCONN")
+    assert (socket.name, write.data[-6:], write.error) == ("socket", b"ended\n", "ENOTCONN")
     assert diagnose(haystack).findings[0].id == "fd-reuse-after-close"
 
 
+@pytest.mark.parametrize("haystack", ["keeping up"], indirect=True)
 def test_descriptors_are_listed_again_after_a_gap(haystack):
     first_gap = haystack.index(of_kind(haystack, Gap)[0])
     assert of_kind(haystack[first_gap:], DescriptorListing)

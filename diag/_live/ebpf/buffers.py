@@ -22,17 +22,17 @@ class Ring:
     _BUSY, _DISCARDED = 1 << 31, 1 << 30
 
     def __init__(self, events: Map, resources: ExitStack) -> None:
-        self._size = events.capacity
+        self.size = events.capacity
         self._ours = resources.enter_context(mmap.mmap(events.fd, PAGE))
         # The data is mapped twice in a row, so no event wraps around.
-        theirs = mmap.mmap(events.fd, PAGE + 2 * self._size, prot=mmap.PROT_READ, offset=PAGE)
+        theirs = mmap.mmap(events.fd, PAGE + 2 * self.size, prot=mmap.PROT_READ, offset=PAGE)
         self._theirs = resources.enter_context(theirs)
 
     def take(self) -> list[bytes]:
         memory, spans = self._theirs, []
         (position,), (end,) = _WORD.unpack_from(self._ours), _WORD.unpack_from(memory)
         while position < end:
-            start = PAGE + position % self._size
+            start = PAGE + position % self.size
             (length,) = _LENGTH.unpack_from(memory, start)
             if length & self._BUSY:
                 break
@@ -56,7 +56,7 @@ class PerfBuffers:
 
     def __init__(self, events: Map, resources: ExitStack) -> None:
         cpus = min(possible_cpus(), events.capacity)
-        self._size = max(RING_BYTES >> cpus.bit_length() - 1, 256 << 10)
+        self.size = max(RING_BYTES >> cpus.bit_length() - 1, 512 << 10)
         self._buffers: list[mmap.mmap] = []
         self._early: list[bytes] = []
         attributes = ctypes.create_string_buffer(self._ATTRIBUTES)
@@ -68,7 +68,7 @@ class PerfBuffers:
                     raise
                 continue  # it is offline
             resources.callback(os.close, fd)
-            self._buffers.append(resources.enter_context(mmap.mmap(fd, PAGE + self._size)))
+            self._buffers.append(resources.enter_context(mmap.mmap(fd, PAGE + self.size)))
             events.put(cpu, _LENGTH.pack(fd))
 
     def take(self) -> list[bytes]:
@@ -82,7 +82,7 @@ class PerfBuffers:
 
     def _drain(self, memory: mmap.mmap) -> list[bytes]:
         (head,), (tail,) = (_WORD.unpack_from(memory, at) for at in (self._HEAD, self._TAIL))
-        start = PAGE + tail % self._size
+        start = PAGE + tail % self.size
         data = memory[start : start + head - tail]
         data += memory[PAGE : PAGE + head - tail - len(data)]
         _store(memory, self._TAIL, head)

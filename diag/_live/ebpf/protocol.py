@@ -80,7 +80,6 @@ _CALLS_WITH = {
 
 # time, began, result, tid, pid, kind, number, the two sizes, gap, six arguments
 HEAD = struct.Struct("=QQqIIHHHHI4x6Q16x")
-SHARED = struct.Struct("=QQQ")  # begins with: events lost, tasks not followed, whether it sampled
 TASK = struct.Struct("=QII")  # begins with: when its call began, tid, pid
 DESCRIPTOR = struct.Struct("=II")
 
@@ -88,6 +87,7 @@ DESCRIPTOR = struct.Struct("=II")
 class Settings(c.Structure):
     _fields_ = (
         ("attached", c.c_uint64),
+        ("bytes_allowed", c.c_uint64),
         ("namespace", c.c_uint64 * 2),
         ("own_namespace", c.c_uint64 * 2),
         ("own_tid", c.c_uint32),
@@ -99,6 +99,12 @@ class Settings(c.Structure):
         ("introduced_tid", c.c_uint32),
         ("introduced_pid", c.c_uint32),
     )
+
+
+class Shared(c.Structure):
+    """The beginning of it."""
+
+    _fields_ = tuple((name, c.c_uint64) for name in ("lost", "unfollowed", "sampled", "bytes_sent"))
 
 
 def plan_of(name: str) -> bytes:

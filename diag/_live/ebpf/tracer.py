@@ -28,6 +28,7 @@ from diag._model.snapshots import DescriptorListing
 from diag._model.source import Source
 
 _BLOCKED_FROM = 10_000_000  # nanoseconds
+_BACKLOG_SHARE = 3  # ordinary calls may fill a third of the buffer
 _COUNT_WORDS = 3  # calls, errors, nanoseconds
 
 
@@ -77,6 +78,7 @@ class EbpfTracer(Tracer):
         self._maps, self.bcc_version = self._probe.maps, self._probe.bcc_version
         self._decoder = Decoder(source, self._architecture, self._ids, unwinder)
         self._settings = protocol.Settings(
+            bytes_allowed=self._buffer.size // _BACKLOG_SHARE,
             namespace=self._ids.namespace,
             own_namespace=self._ids.own_namespace,
             root_pid=self._ids.for_probe(target.pid),
@@ -84,7 +86,7 @@ class EbpfTracer(Tracer):
             dormant=target.program is not None,
             stacks=unwinder is not None,
         )
-        self._counted = b""
+        self._counted = (b"", 0)
         self._totals: list[Record] = []
         self._seeds: set[int] = set()
 
@@ -136,7 +138,14 @@ class EbpfTracer(Tracer):
     def take(self) -> list[Record]:
         if self._settings.adopting and self._maps["seeds"].is_empty:
             self._set(adopting=0)
-        return self._decoder.decode(self._buffer.take())
+        allowed = self._shared().bytes_sent + self._buffer.size // _BACKLOG_SHARE
+        events = self._buffer.take()
+        if allowed != self._settings.bytes_allowed:
+            self._set(bytes_allowed=allowed)
+        return self._decoder.decode(events)
+
+    def _shared(self) -> protocol.Shared:
+        return protocol.Shared.from_buffer_copy(self._maps["shared"].get(0) or b"")
 
     def detach(self) -> list[Record]:
         blocked = self.blocked()
@@ -187,9 +196,9 @@ class EbpfTracer(Tracer):
 
     def totals(self) -> list[Record]:
         counted = self._maps["counts"].get(0) or b""
-        if counted == self._counted:
+        if (counted, self._decoder.calls) == self._counted:
             return self._totals
-        self._counted, self._totals, all_calls = counted, [], 0
+        self._counted, self._totals, all_calls = (counted, self._decoder.calls), [], 0
         words, stride = memoryview(counted).cast("Q"), _COUNT_WORDS * protocol.MOST_NUMBERS
         for number, name in self._architecture.names.items():
             first = _COUNT_WORDS * number
@@ -213,10 +222,10 @@ class EbpfTracer(Tracer):
                     )
                 )
                 all_calls += calls
-        self.lost, unfollowed, skipped = protocol.SHARED.unpack_from(
-            self._maps["shared"].get(0) or b""
-        )
-        self.sampled_out = max(0, all_calls - self._decoder.calls - self.lost) if skipped else 0
-        if unfollowed:
+        shared = self._shared()
+        self.lost = shared.lost
+        # Calls that are still in the buffer look sampled out, until the next time.
+        self.sampled_out = shared.sampled * max(0, all_calls - self._decoder.calls - self.lost)
+        if shared.unfollowed:
             self._totals.append(Remark(f"Only {protocol.MOST_TASKS:,} threads were followed."))
         return self._totals

@@ -18,6 +18,7 @@ import time
 from contextlib import suppress
 
 BACKLOG = 32 << 20  # bytes kept for diag
+PIPE_BYTES = 1 << 20
 GRACE = 2  # seconds for strace to let go; it cannot while a thread is stuck on a dead mount
 PAUSE = 0.01  # between reads, so that strace does not wake this process for every line
 DROPPED = b"diag: dropped "  # begins a line that gives their number
@@ -29,16 +30,17 @@ class Relay:
 
     def __init__(self) -> None:
         self.waiting = bytearray()
-        self._partial = b""
+        self._partial = self._partial_notice = b""
         self._dropped = 0
 
-    def add(self, data: bytes) -> None:
-        lines, newline, self._partial = (self._partial + data).rpartition(b"\n")
+    def add(self, calls: bytes, notices: bytes) -> None:
+        lines, self._partial = _whole_lines(self._partial + calls)
+        said, self._partial_notice = _whole_lines(self._partial_notice + notices)
         if len(self.waiting) > (BACKLOG // 2 if self._dropped else BACKLOG):
-            self._dropped += lines.count(b"\n") + len(newline)
+            self._dropped += lines.count(b"\n")
         else:
             self._admit_loss()
-            self.waiting += lines + newline
+            self.waiting += lines + said
 
     def finish(self) -> None:
         self._admit_loss()
@@ -58,6 +60,11 @@ class Relay:
             self.waiting.clear()
 
 
+def _whole_lines(data: bytes) -> tuple[bytes, bytes]:
+    end = data.rfind(b"\n") + 1
+    return data[:end], data[end:]
+
+
 def _die_with_parent() -> None:
     """The kernel then lets the targets run on."""
     ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
@@ -69,31 +76,45 @@ def _is_stopped(child: int) -> bool:
     return False
 
 
+def _available(pipe: int) -> bytes | None:
+    """Empty at the end, None if nothing is there yet."""
+    with suppress(BlockingIOError):
+        return os.read(pipe, PIPE_BYTES)
+    return None
+
+
 def main(seconds: float, command: list[str]) -> None:
-    relay, (output, theirs) = Relay(), os.pipe()
-    for pipe in (output, 1):
+    # strace's notices have a pipe of their own, or they would land in the middle of calls.
+    relay, (calls, its_calls), (notices, its_notices) = Relay(), os.pipe(), os.pipe()
+    for pipe in (calls, notices, 1):
+        os.set_blocking(pipe, False)
         with suppress(OSError):
-            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
-    os.set_blocking(1, False)
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
     strace = subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=theirs, stderr=theirs, preexec_fn=_die_with_parent
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=its_calls,
+        stderr=its_notices,
+        preexec_fn=_die_with_parent,
     )
-    os.close(theirs)
-    deadline, endings, watched = time.monotonic() + seconds, [signal.SIGINT], [output, 0]
+    os.close(its_calls)
+    os.close(its_notices)
+    deadline, endings, diag = time.monotonic() + seconds, [signal.SIGINT], [0]
     while True:
-        readable, _, _ = select.select(watched, [1] if relay.waiting else [], [], 0.25)
-        if output in readable:
-            if not (data := os.read(output, 1 << 20)):
-                break
-            relay.add(data)
-            time.sleep(PAUSE if len(data) < 1 << 15 else 0)
-        elif _is_stopped(strace.pid):
-            strace.send_signal(signal.SIGCONT)
+        readable, _, _ = select.select([calls, notices, *diag], [1] * bool(relay.waiting), [], 0.25)
+        said, data = _available(notices), _available(calls)  # so a notice follows earlier calls
+        relay.add(data or b"", said or b"")
+        if data == said == b"":
+            break
         if relay.waiting:
             relay.send()
+        if not data and _is_stopped(strace.pid):
+            strace.send_signal(signal.SIGCONT)
         if 0 in readable or time.monotonic() > deadline:
             strace.send_signal(endings.pop() if endings else signal.SIGKILL)
-            deadline, watched = time.monotonic() + GRACE, [output]
+            deadline, diag = time.monotonic() + GRACE, []
+        if len(data or b"") < 1 << 15:
+            time.sleep(PAUSE)
     strace.wait()
     relay.finish()
     os.set_blocking(1, True)

@@ -10,7 +10,8 @@ from contextlib import ExitStack
 from itertools import count
 
 from diag._live.options import Follow
-from diag._live.proc import process_info, procfs
+from diag._live.proc import procfs
+from diag._live.proc.processes import Stat
 from diag._live.strace.keeper import DROPPED
 from diag._live.strace.session import Session, find_strace
 from diag._live.target import NAME_BYTES, Target
@@ -21,11 +22,11 @@ from diag._model.source import Source
 from diag._readers.strace import StraceReader
 
 # Not -y: to name a descriptor strace may touch its file, and stop the target on a dead mount.
-OPTIONS = ("-f", "-q", "-ttt", "-T", "-s", "256", "-o", "/proc/self/fd/1")
+OPTIONS = ("-f", "-ttt", "-T", "-s", "256", "-o", "/proc/self/fd/1")
 PATIENCE = 20  # seconds for strace to attach
 _DROPPED = DROPPED.decode()
-_LEFT_AT_EXEC = re.compile(r"(\d+) +([\d.]+) (?:execve(?:at)?\(|<\.\.\. execve(?:at)? resumed>)")
-_EXECUTED = re.compile(r'(\d+) +[\d.]+ execve(?:at)?\([^"]*"([^"]*)"')
+_EXEC = re.compile(r'(\d+ +[\d.]+) (execve(?:at)?)\([^"]*"([^"]*)".* <(?:unfinished|detached) \.\.\.>$')
+_DETACHED = re.compile(r"Process (\d+) detached")
 _TRANSLATED = re.compile(r"= \d+ /\* (\d+) in strace's PID NS \*/")
 _COMMENT = re.compile(r" /\* \d+ in strace's PID NS \*/")
 
@@ -59,7 +60,7 @@ class StraceTracer(Tracer):
         self._sessions: list[Session] = []
         self._early: list[str] = []
         self._tids: dict[int, None] = {}  # those that have been seen and have not ended
-        self._executing: dict[int, str] = {}
+        self._executing: dict[int, re.Match[str]] = {}  # execs that have not returned
         self._is_dormant = target.program is not None
         self._is_ending = False
         resources.callback(self._close)
@@ -74,13 +75,16 @@ class StraceTracer(Tracer):
     def attach(self) -> None:
         # The keeper's own limit, for when diag is suspended.
         self._deadline = time.monotonic() + self._seconds + 1
-        pids = [pid for pid in self._target.processes(self._follow) if not tracer_of(pid)]
-        session = self._start(pids or [self._target.pid])
+        pids = self._target.processes(self._follow)
+        session = self._start(pids)
         give_up = time.monotonic() + PATIENCE
-        while not (tracer_of(self._target.pid) or session.has_ended or time.monotonic() > give_up):
-            self._early += session.lines(0.01)
-        if not tracer_of(self._target.pid) and not any(line[0].isdigit() for line in self._early):
-            raise _refusal(self._target, self._early)
+        # It says one thing of each process, whether it could attach or not.
+        while len(notices := [line for line in self._early if not line[0].isdigit()]) < len(pids):
+            if session.has_ended or time.monotonic() > give_up:
+                break
+            self._early += session.lines(0.1)
+        if not any(f"Process {self._target.pid} attached" in line for line in notices):
+            raise _refusal(self._target, notices)
 
     def _start(self, pids: list[int]) -> Session:
         self._tids.update(dict.fromkeys(pids))
@@ -127,42 +131,52 @@ class StraceTracer(Tracer):
                 continue
             if self._translates and "PID NS" in line:
                 line = _COMMENT.sub("", _TRANSLATED.sub(r"= \1", line))
-            if "execve" in line and (executed := _EXECUTED.match(line)):
-                self._executing[int(executed[1])] = os.path.basename(executed[2])
-                self._is_dormant = False
+            self._is_dormant = self._is_dormant and "execve" not in line
             if self._is_dormant:
                 continue
             tid = int(line.partition(" ")[0])
             self._tids[tid] = None
-            if line.endswith("<detached ...>") and _LEFT_AT_EXEC.match(line):
-                records += self._executed(tid, line)
-                continue
-            found = self._reader.read(next(self._lines), line) or ()
-            if found and isinstance(found[-1], Exit):
+            self._executing.pop(tid, None)
+            if "execve" in line and (begun := _EXEC.match(line)):
+                self._executing[tid] = begun
+                if line.endswith("<detached ...>") and not self._is_ending:
+                    self._reader.read(next(self._lines), line.replace("<detached", "<unfinished"))
+                    records += self._executed(tid)
+                    continue
+            records += self._reader.read(next(self._lines), line) or ()
+            if line.endswith("+++"):
                 self._tids.pop(tid, None)
-                self._executing.pop(tid, None)
-            records += found
         return records
 
     def _notice(self, line: str) -> list[Record]:
-        if not line.startswith(_DROPPED):
-            return []
-        self.lost += int(line.removeprefix(_DROPPED))
-        self._reader = StraceReader(self._source)  # its halves of calls will not be matched
-        return [Gap(self._source, "lost")]
+        if line.startswith(_DROPPED):
+            self.lost += int(line.removeprefix(_DROPPED))
+            records = [*self._reader.finish(), Gap(self._source, "lost")]
+            self._reader = StraceReader(self._source)  # its halves of calls will not be matched
+            return [record for record in records if not isinstance(record, Unfinished)]
+        detached = _DETACHED.search(line)
+        if detached and int(detached[1]) in self._executing and not self._is_ending:
+            return self._executed(int(detached[1]))
+        return []
 
-    def _executed(self, tid: int, line: str) -> list[Record]:
+    def _executed(self, tid: int) -> list[Record]:
         """strace lets go at every exec. Take hold again if the program is part of the daemon."""
-        whole = line.removesuffix("<detached ...>").rstrip() + ") = 0"
-        records = list(self._reader.read(next(self._lines), whole) or ())
-        program = self._executing.pop(tid, "")[:NAME_BYTES]
-        belongs = tid == self._target.pid or program in self._programs
-        if belongs and not self._is_ending and process_info(self._source, tid):
+        leader, name, path = self._executing.pop(tid).groups()
+        ending = f"{leader} <... {name} resumed>) = 0"
+        records = list(self._reader.read(next(self._lines), ending) or ())
+        belongs = tid == self._target.pid or os.path.basename(path)[:NAME_BYTES] in self._programs
+        if belongs and self._is_still(tid, float(leader.split()[1])):
             self._start([tid])
             return [*records, Gap(self._source, "lost")]
         self._tids.pop(tid, None)
-        text = "+++ no longer followed +++"
-        return [*records, Exit(self._source, next(self._lines), tid, float(line.split()[1]), text)]
+        moment, text = float(leader.split()[1]), "+++ no longer followed +++"
+        return [*records, Exit(self._source, next(self._lines), tid, moment, text)]
+
+    @staticmethod
+    def _is_still(pid: int, seen: float) -> bool:
+        """Whether it is there, and is not a later process with the same id."""
+        stat = Stat.of(pid)
+        return stat is not None and time.time() - stat.age <= seen + 0.05
 
 
 def _check_untraced(target: Target) -> None:
