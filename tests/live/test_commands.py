@@ -83,7 +83,9 @@ def test_a_name_means_one_daemon_with_its_workers(tmp_path):
         target = find_target(name)
         assert (target.pid, target.name) == (first.pid, name)
         with started(command) as second:
-            assert_refused(run_diag("attach", name), "2 processes", f"{first.pid} ", f"{second.pid} ")
+            assert_refused(
+                run_diag("attach", name), "2 processes", f"{first.pid} ", f"{second.pid} "
+            )
 
 
 def test_a_script_is_found_by_its_name_and_a_thread_means_its_process(tmp_path):
@@ -224,7 +226,16 @@ def test_doctor_tries_both_back_ends():
 def test_doctor_gives_the_command_for_what_is_missing():
     require_tracers()
     hide = 'for bcc in /usr/lib/python3*/*-packages/bcc; do mount -t tmpfs none "$bcc"; done'
-    command = ["unshare", "--mount", "sh", "-c", f'{hide}; PATH=/none exec "$@"', "sh", *DIAG, "doctor"]
+    command = [
+        "unshare",
+        "--mount",
+        "sh",
+        "-c",
+        f'{hide}; PATH=/none exec "$@"',
+        "sh",
+        *DIAG,
+        "doctor",
+    ]
     run = subprocess.run(command, capture_output=True, text=True)
     assert run.returncode == 2
     assert install_command("bcc") in run.stdout

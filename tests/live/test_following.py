@@ -53,7 +53,9 @@ FAMILY = '''
     os.execv(sys.executable, again("executed again"))
 '''
 DAEMON = {"old thread", "old worker", "thread", "worker", "helper", "executed again"}
-BYSTANDER = "import os, time\nprint(flush=True)\nwhile 1: os.access('/mark/bystander', 0); time.sleep(0.01)"
+BYSTANDER = (
+    "import os, time\nprint(flush=True)\nwhile 1: os.access('/mark/bystander', 0); time.sleep(0.01)"
+)
 
 
 def marks(records):
@@ -184,6 +186,8 @@ def test_a_32_bit_child_is_left_rather_than_misread(ticker_32):
     records = records_of(["sh", "-c", f"{ticker_32} </dev/null >/dev/null; :"], "ebpf")
     child = calls_named(records, "execve")[-1]
     assert child.path == ticker_32
-    later = [each for each in records[records.index(child) + 1 :] if getattr(each, "tid", 0) == child.tid]
+    later = [
+        each for each in records[records.index(child) + 1 :] if getattr(each, "tid", 0) == child.tid
+    ]
     assert [type(each) for each in later] == [Exit]
     assert any("32-bit" in remark.text for remark in of_kind(records, Remark))

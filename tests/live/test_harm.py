@@ -50,7 +50,9 @@ def work(worker, calls=10):
 def is_loaded(program_id):
     by_id = 13  # BPF_PROG_GET_FD_BY_ID
     with contextlib.suppress(FileNotFoundError):
-        os.close(kernel.syscall("bpf", by_id, kernel._buffer(struct.pack("=3I", program_id, 0, 0)), 12))
+        os.close(
+            kernel.syscall("bpf", by_id, kernel._buffer(struct.pack("=3I", program_id, 0, 0)), 12)
+        )
         return True
     return False
 

@@ -65,7 +65,9 @@ def test_no_arguments_that_a_target_can_pass_break_the_spelling(args, result, me
         syscall = syscall_named(name)
         # The kernel copies a fixed size whole or not at all.
         copies = [
-            memory.ljust(copy.unit, b"\0")[: copy.unit] if copy.unit > 1 and not copy.measure and memory else memory
+            memory.ljust(copy.unit, b"\0")[: copy.unit]
+            if copy.unit > 1 and not copy.measure and memory
+            else memory
             for _, copy in syscall.copies
         ]
         call = syscall.call(SOURCE, 1, 1, 0.0, Raw(args, result, (*copies, b"", b"")[:2]), 0.0)
@@ -87,7 +89,11 @@ def test_a_blocked_call_is_spelled_from_memory():
     assert in_progress("read", 4, text, 4).data == b""
     vector = ctypes.create_string_buffer(struct.pack("=QQ", ctypes.addressof(text), 6))
     message = ctypes.create_string_buffer(struct.pack("=4Q", 0, 0, ctypes.addressof(vector), 1))
-    assert in_progress("writev", 4, vector, 1).data == in_progress("sendmsg", 4, message).data == b"/mnt/d"
+    assert (
+        in_progress("writev", 4, vector, 1).data
+        == in_progress("sendmsg", 4, message).data
+        == b"/mnt/d"
+    )
     polled = ctypes.create_string_buffer(struct.pack("=ihh", 7, 4, 0))
     assert in_progress("ppoll", polled, 1).awaited == {7: {"OUT"}}
     selected = ctypes.create_string_buffer(b"\x28", 128)

@@ -25,7 +25,9 @@ from diag._readers.strace import StraceReader
 OPTIONS = ("-f", "-ttt", "-T", "-s", "256", "-o", "/proc/self/fd/1")
 PATIENCE = 20  # seconds for strace to attach
 _DROPPED = DROPPED.decode()
-_EXEC = re.compile(r'(\d+ +[\d.]+) (execve(?:at)?)\([^"]*"([^"]*)".* <(?:unfinished|detached) \.\.\.>$')
+_EXEC = re.compile(
+    r'(\d+ +[\d.]+) (execve(?:at)?)\([^"]*"([^"]*)".* <(?:unfinished|detached) \.\.\.>$'
+)
 _DETACHED = re.compile(r"Process (\d+) detached")
 _TRANSLATED = re.compile(r"= \d+ /\* (\d+) in strace's PID NS \*/")
 _COMMENT = re.compile(r" /\* \d+ in strace's PID NS \*/")
