@@ -20,7 +20,7 @@ class Configuration(Listing):
     def read(self, number: int, text: str) -> Sequence[Setting] | None:
         row, self._continued = self._continued, None
         if row:
-            row.value, row.text = row.value[:-1] + text, row.text[:-1] + text
+            row = setting(self.source, row.line, row.text[:-1] + text, row.format)
         elif format := self._format_of(text):
             row = setting(self.source, number, text, format)
             self._format = format if row else None

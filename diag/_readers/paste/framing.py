@@ -16,7 +16,8 @@ _FENCE = re.compile(
     r"|(?:</?(?:pre|code|details|summary|blockquote|p|div)\b[^<>]{0,99}>)+)\s*"
 )
 _OPENER = re.compile(
-    r"`{1,4}(?=[^`])|\{(?:code|noformat)[^}]{0,60}\}|(?:<(?:pre|code|p|div)\b[^<>]{0,99}>)+"
+    r"`{1,4}(?=[^`])|\{(?:code|noformat)[^}]{0,60}\}|(?:<(?:pre|code|p|div|details"
+    r"|blockquote)\b[^<>]{0,99}>)+"
 )
 _CLOSER = re.compile(r"(?:`{1,4}|\{(?:code|noformat)\}|(?:</(?:pre|code|p|div)>|<br ?/?>){1,4})$")
 _MARKDOWN = re.compile(r"\\\\|\\([_*\[\]<>|#(){}~`+.!-])")

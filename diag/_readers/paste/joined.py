@@ -15,7 +15,7 @@ _FILE = re.compile(r"[\w./-]{1,200}[:-](?:\d+[:-])?")
 def log_records(text: str, *, in_paste: bool) -> list[str]:
     """A message may quote a time stamp, so only starts that look alike divide the line."""
     starts = list(RECORD_START.finditer(text))
-    if len(starts) > 1:  # the first may touch the quoted end of a command
+    if starts and starts[0].start():  # the first may touch the quoted end of a command
         starts = list(RECORD_START.finditer(text.replace('"[', " [", 1)))
     in_paste = in_paste and not text.startswith("#")
     if not starts or (len(starts) == 1 and not (starts[0].start() and in_paste)):

@@ -54,6 +54,7 @@ def read_ordinary(
     parse_first_half, parse_return = _parsers(pid, time.clock)
     seconds = {Clock.TIME_OF_DAY: time.of_day, Clock.RELATIVE: time.relative}.get(time.clock, float)
     source, pending = reader.source, reader.pending
+    may_hold_output = not head["column"]  # only a file of strace's own has that column
     tids = _Numbers({"": reader.roll.unmarked})
     if len(pending) >= MOST_PENDING:
         reader.forget_the_oldest()
@@ -73,6 +74,8 @@ def read_ordinary(
             tid = tids[pid]
             if (" = " in args and name) or (value == "?" and args[-4:] == "...>"):
                 break  # two calls on a line, or one that was killed
+            if may_hold_output and args.count("(") != args.count(")"):
+                break
             if name:
                 if tid in pending:
                     del pending[tid]

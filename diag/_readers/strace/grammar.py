@@ -31,7 +31,7 @@ _RETURN = r"\) {0,200}= {0,9}(?=-?\d|\?)"
 _TOKEN = re.compile(
     rf"{STRING}|(?<=[\dD]){DECORATION}|/\*[^*]{{0,200}}\*/"
     rf"|(?P<returned>(?:{_MARKER.replace('?P<heir>', '')})?{_RETURN})|(?P<marker>{_MARKER})"
-    r"|(?P<glued>\+\+\+ (?:killed|exited) |--- SIG)",
+    r"|(?P<glued>\+\+\+ (?:killed|exited) |--- SIG)|[()]",
     re.ASCII,
 )
 _OPAQUE = re.compile(rf"{STRING}|(?<=[\dD]){DECORATION}|<\.\.\. resuming [\w ]{{1,60}}\.\.\.>")
@@ -82,10 +82,20 @@ def next_head(text: str, start: int) -> int:
 
 def end_of_arguments(text: str, start: int) -> re.Match[str] | None:
     """The `returned`, `marker` or `glued` that ends a call's arguments."""
+    depth = 0
     for token in _TOKEN.finditer(text, start):
-        if token.lastgroup:
+        if token[0] == "(":
+            depth += 1
+        elif depth and token[0].startswith(")"):
+            depth -= 1
+        elif token.lastgroup:
             return token
-    return _LAST_RETURN.search(text, start)  # a stray quote has hidden it
+    # A stray quote or parenthesis may have hidden it. A write's result repeats its length.
+    last = _LAST_RETURN.search(text, start)
+    if last and '"' not in _OPAQUE.sub("", text[start:]):
+        length = SPLICED.match(text, start)
+        return last if length and length[1].endswith(f" {text[last.end() :].split()[0]}") else None
+    return last
 
 
 def outcome(text: str, start: int) -> tuple[Outcome, int]:

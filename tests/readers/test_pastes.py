@@ -1,0 +1,101 @@
+import pytest
+
+from diag._model.calls import Call
+from diag._model.events import Gap, Unfinished
+from diag._model.logs import LogLine
+from diag._model.source import Clock, Source
+from tests.readers.reading import calls, one, only, read
+
+CALL = 'open("/etc/my_hosts", O_RDONLY) = -1 ENOENT (No such file or directory)'
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f" > >{CALL}",
+        f"`{CALL}`",
+        f"```{CALL}```",
+        f"<details><pre>{CALL}</pre>",
+        f"{CALL}      ^M",
+        CALL.replace('"', "&quot;"),
+        CALL.replace("_", "\\_"),
+        CALL.replace(" ", "\xa0"),
+        f"Mar  3 09:00:01 head strace[812]: {CALL}",
+        f"[  81.250000] {CALL}",
+        f"2024-03-03 09:00:01.250 {CALL}",
+        f"ctld_1   | {CALL}",
+        f"trace.log:{CALL}",
+        f"412:{CALL}",
+        f"It keeps printing: {CALL}",
+        'time="09:00" level=info msg="{}"'.format(CALL.replace('"', '\\"')),
+    ],
+)
+def test_what_surrounds_a_call_is_taken_off(line):
+    assert [(call.line, call.text) for call in calls(f"Hi,\n\n{line}\n")] == [(3, CALL)]
+
+
+def test_grep_over_a_set_gives_the_pids():
+    assert [call.tid for call in calls("out.51:close(3) = 0\nout.52:close(3) = 0")] == [51, 52]
+
+
+@pytest.mark.parametrize("mark", ["...", "…", "....", "[...]", "[..]", "//...", "<snip>", "+", "--", "(many times)", "[ 200 lines omitted ]", "and later on it does this"])  # fmt: skip
+def test_an_omission_between_calls_is_a_gap(mark):
+    records = read(f"{mark}\nclose(3) = 0\n{mark}\nclose(4) = 0\n{mark}\n")
+    assert [type(record) for record in records] == [Source, Call, Gap, Call]
+    assert records[0].unread == 0
+
+
+def test_a_half_before_an_omission_is_not_taken_for_blocked():
+    assert not only(Unfinished, read("5 flock(3, LOCK_EX <unfinished ...>\n...\n6 getpid() = 5"))
+
+
+def test_words_under_a_blocked_call_are_not_its_arguments():
+    blocked = one(
+        Unfinished, 'write(1, "a rather long line of output from a job"..., 58\nand there it sits'
+    )
+    assert blocked.call.args.endswith(", 58")
+
+
+def test_a_call_that_prose_only_mentions_is_not_evidence():
+    (source,) = read("I think that write(3) = -1 ENOSPC is what happens\nbecause the disk is full.")
+    assert source.skipped == "no machine output in it"
+
+
+def test_prose_is_not_unread_but_unknown_output_is():
+    (source, _) = read(
+        "Here is what I have so far.\nclose(3) = 0\n0x01 0x22 | 7 | qdisc=fq\nThanks!"
+    )
+    assert (source.lines, source.unread) == (2, 1)
+
+
+def test_lost_newlines():
+    found = calls(
+        '[pid 5] write(3, "a) = 1 close(9) = 0", 19) = 19 [pid 6] close(4) = 0 <0.5> getpid() = 5'
+    )
+    assert [(call.name, call.result) for call in found] == [
+        ("write", 19),
+        ("close", 0),
+        ("getpid", 5),
+    ]
+    lines = only(
+        LogLine, read('grep "x"[2024-03-03T09:00:01.000] error: one [2024-03-03T09:00:02.000] two')
+    )
+    assert [line.message for line in lines] == ["error: one", "two"]
+
+
+def test_a_terminal_breaks_a_result_in_two():
+    line = 'write(3, "{}", 1179) = 1179'.format("x" * 58)
+    assert [call.result for call in calls(f"{line[:80]}\n{line[80:]}\n")] == [1179]
+
+
+def test_a_sentence_under_a_log_line_is_not_part_of_it():
+    text = "[2024-03-03T09:00:01.000] sched: Allocate JobId=7 NodeList=cn1\nMy guess is No space left on device, though.\n"
+    assert one(LogLine, text).message == "sched: Allocate JobId=7 NodeList=cn1"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_trace_and_a_log_in_one_file_keep_their_own_clocks(order):
+    lines = ["09:00:01.5 close(3) = 0", "[2024-03-03T09:00:01.000] error: one"][::order]
+    records = read("\n".join(lines))
+    assert only(Call, records)[0].source.clock is Clock.TIME_OF_DAY
+    assert only(LogLine, records)[0].source.clock is Clock.EPOCH
