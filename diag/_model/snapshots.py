@@ -76,7 +76,7 @@ class WaitLink(Row):
 
     pid: int
     tid: int
-    kind: str  # "mutex", "thread", "lock", "pipe", "socket" or "child"
+    kind: str  # "mutex", "thread", "lock", "pipe", "slow-pipe", "socket" or "child"
     on: str  # what it waits for, in words
     holder: int | None  # None if nobody has it
     holder_tid: int | None = None

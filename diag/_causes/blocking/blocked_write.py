@@ -92,6 +92,8 @@ def _reader(state: State, write: Pending) -> tuple[int | None, list[Quote]]:
 def _is_drained(state: State, write: Pending) -> bool:
     """Whether this is only a pipeline's back pressure: the reader is slow, but it reads."""
     call = write.call
+    if write.link and write.link.kind == "slow-pipe":
+        return True
     for wait in state[Waits].slow.values():
         earlier = wait.longest
         same = (wait.task.process, earlier.name, earlier.fd) == (write.process, call.name, call.fd)

@@ -13,6 +13,7 @@ from diag._causes.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote,
 from diag._causes.wording import duration, who
 from diag._model.calls import ACCEPTS, FCNTLS, MULTIPLEXERS, Call
 from diag._model.snapshots import DescriptorRow, FileLock
+from diag._model.source import seconds_between
 from diag._state.state import State
 from diag._state.trackers.chains import Chains
 from diag._state.trackers.listings import Listings
@@ -39,6 +40,7 @@ def detect(state: State) -> Iterator[Fault]:
         if waits_for_lock(each.call)
         and (each.is_stuck or any(each.pid in (lock.pid, None) for lock in queued))
         and not _is_taking_turns(state, each, pending)
+        and not _changes_hands(state, each)
     ]
     yield from (_blocked(state, each, queued) for each in waiters)
     if not waiters:
@@ -103,6 +105,19 @@ def _is_taking_turns(state: State, waiter: Pending, pending: list[Pending]) -> b
     others = [each for each in pending if each.call.source.trace == waiter.call.source.trace]
     queue = [each for each in others if (each.call.name, each.call.args) == _spelling(waiter)]
     return len(queue) > 1 and any(each.call.name in ACCEPTS for each in others)
+
+
+def _changes_hands(state: State, waiter: Pending) -> bool:
+    """Whether others have been granted the lock lately: a queue that moves."""
+    return waiter.seconds is not None and any(
+        waits_for_lock(call := wait.calls.last)
+        and not call.error
+        and wait.descriptor
+        and wait.descriptor.file.path == waiter.file.path
+        and (seconds_between(waiter.call, call) or 0) + (call.duration or 0) > waiter.seconds / 2
+        for wait in state[Waits].slow.values()
+        if wait.task.process.trace is waiter.process.trace
+    )
 
 
 def _spelling(pending: Pending) -> tuple[str, str]:

@@ -123,5 +123,7 @@ def subject_of_pid(state: State, pid: int | None, path: str | None = None) -> Su
 
 def other_party(state: State, pid: int, tid: int | None = None) -> str:
     """A process by name, and what it is doing if that is known."""
-    name, doing = subject_of_pid(state, pid).process, state[Chains].doing(pid, tid)
-    return (f"{name} (pid {pid})" if name else f"pid {pid}") + (f", which {doing}" if doing else "")
+    chains, listed = state[Chains], subject_of_pid(state, pid).process
+    name = f"{listed} (pid {pid})" if listed and not chains.process(pid) else chains.name(pid)
+    doing = chains.doing(pid, tid)
+    return f"{name}, which {doing}" if doing else name

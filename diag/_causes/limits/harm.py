@@ -31,6 +31,7 @@ def complaint(failure: Failure) -> Call | None:
     reason = os.strerror(getattr(errno, call.error or "", 0))
     marks = [mark.encode() for mark in (reason, PurePosixPath(call.path or "").name) if mark]
     writes = [later for later in failure.after if later.name in WRITES]
+    writes = [write for write in writes if not re.search(rb"(?i)\bwarning\b", write.data)]
     named = (write for write in writes if any(mark in write.data for mark in marks))
     # strace cuts a message at 32 characters, usually before it gets to the point.
     alarmed = (write for write in writes[:1] if _ALARMED.search(write.data))

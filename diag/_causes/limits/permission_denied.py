@@ -1,3 +1,4 @@
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
@@ -6,9 +7,11 @@ from diag._causes.limits.harm import complaint, consequences, death, is_last_see
 from diag._causes.logged import logged
 from diag._causes.recurring import current_facts
 from diag._causes.wording import who
+from diag._daemons import is_daemon
 from diag._model.calls import OPENS, PATH_CALLS, Call
 from diag._model.diagnosis import Confidence
 from diag._state.state import State
+from diag._state.trackers.aftermath import Aftermath
 from diag._state.trackers.chains import Chains
 from diag._state.trackers.facts import Fact, Facts
 from diag._state.trackers.failures import Failure, Failures
@@ -26,11 +29,24 @@ _FILTERED = {"statx", "faccessat2", "openat2"}
 
 
 def detect(state: State) -> Iterator[Fault]:
-    failures = state[Failures].of(*_REASONS)
-    faults = [fault for failure in failures if (fault := _refused(state, failure))]
+    failures = list(state[Failures].of(*_REASONS))
+    victims = Counter(_target(failure.calls.last) for failure in failures)
+    faults = [
+        fault
+        for failure in failures
+        if _matters(state, failure) or victims[_target(failure.calls.last)] >= REPEATED
+        if (fault := _refused(state, failure))
+    ]
     yield from faults
     for fact, urgency in current_facts(state, "permission-denied"):
         yield _logged(state, fact, urgency, faults[0].about if faults else "")
+
+
+def _matters(state: State, failure: Failure) -> bool:
+    """Scripts and builds run many commands that fail, and carry on."""
+    process = failure.task.process
+    is_command = process.born and process.executed and not is_daemon(process.name)
+    return not is_command or process.trace in state[Aftermath].failed_traces
 
 
 def _target(call: Call) -> str | None:
@@ -113,11 +129,11 @@ def _confidence(state: State, failure: Failure, target: str) -> Confidence | Non
 
 def _logged(state: State, fact: Fact, urgency: Urgency, traced: str) -> Fault:
     """A log gives this fact only where the daemon then gave up."""
-    path, reason = fact.fields.get("path"), fact.fields.get("reason")
+    path, reason = fact.fields.get("path"), fact.fields.get("reason", "").removesuffix(" on")
     subject = subject_of(state, fact, path=path)
     summary = f"{who(subject)} is denied access to {path or 'a file that it needs'}, and exits."
     if reason:
-        summary = f"{who(subject)} rejects the permissions of {path or 'a path'} ({reason})."
+        summary = f"{who(subject)} rejects the permissions of {path or 'a path'}: {reason}."
     return Fault(
         about=path or traced,
         summary=summary,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from diag._daemons import profile_named
+from diag._daemons import Profile, profile_named
 from diag._live.proc.configuration import Configuration
 from diag._live.proc.log_tails import LogTails
 from diag._model.events import Remark
@@ -15,13 +15,17 @@ class Context:
         self._configuration, self._logs = Configuration(pid), LogTails(pid)
 
     def records(self, info: ProcessInfo, listing: DescriptorListing | None) -> Iterator[Record]:
-        profile, elsewhere = profile_named(info.name), []
+        profile = profile_named(info.name)
         yield from self._configuration.records(info, profile)
-        if profile:
-            configured = self._configuration.value(profile.log_setting)
-            folder = self._configuration.value("LOG")  # HTCondor's, for its default names
-            moved = [f"{folder}/{log.rpartition('/')[2]}" for log in profile.logs] if folder else []
-            elsewhere = [configured] if configured else moved or list(profile.logs)
-        yield from self._logs.records(info, listing, elsewhere)
+        usual = list(profile.logs) if profile else []
+        yield from self._logs.records(info, listing, self._known_logs(profile), usual)
         for path in (*self._configuration.errands.unanswered, *self._logs.errands.unanswered):
             yield Remark(f"{path} was not read: its file system did not answer.")
+
+    def _known_logs(self, profile: Profile | None) -> list[str]:
+        if profile is None:
+            return []
+        if configured := self._configuration.value(profile.log_setting):
+            return [configured]
+        folder = self._configuration.value("LOG")  # HTCondor's, for its default names
+        return [f"{folder}/{log.rpartition('/')[2]}" for log in profile.logs] if folder else []

@@ -14,6 +14,7 @@ from diag._live.proc import procfs
 LARGEST_FILE = 4 * 2**20  # bytes, for one that is read whole
 TAIL = 512 * 2**10
 LONGEST_COUNT = 256 * 2**20  # bytes that are read only to number a log's lines
+FIRST_PERSON = 1000  # lower uids are system accounts
 MOST_LINKS = 40
 MOST_MATCHES = 64
 _BLOCK = 2**20
@@ -124,8 +125,15 @@ def tail_by_descriptor(pid: int, fd: int, mark: Bookmark) -> Tail | None:
     with suppress(OSError), ExitStack() as handles:
         handle = os.open(f"/proc/{pid}/fd/{fd}", os.O_PATH)
         handles.callback(os.close, handle)
-        return _tail(handles.enter_context(_opened(pid, handle, held=True)), mark)
+        if _is_its_own(pid, os.fstat(handle)):
+            return _tail(handles.enter_context(_opened(pid, handle, held=True)), mark)
     return None
+
+
+def _is_its_own(pid: int, file: os.stat_result) -> bool:
+    """A daemon also writes into its users' files, and what those say is not its word."""
+    accounts = procfs.fields(f"{pid}/status").get("Uid", "").split()
+    return file.st_uid < FIRST_PERSON or str(file.st_uid) in accounts[:1]
 
 
 def _tail(file: BinaryIO, mark: Bookmark) -> Tail:

@@ -1,10 +1,14 @@
 """Follows a blocked thread's wait to the thread or process that could end it."""
 
+import fcntl
 import os
 import re
 import struct
+import termios
+import time
 from collections.abc import Iterator
-from functools import cached_property
+from contextlib import ExitStack, suppress
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from diag._live.proc import procfs
@@ -15,6 +19,7 @@ from diag._model.snapshots import FileLock
 from diag._readers.listings.proc import lock
 
 MOST_LINKS_SEARCHED = 200_000  # descriptors of other processes, in one look
+MOST_WATCHED = 2  # pipes, each for up to a second
 # glibc's pthread_mutex_t on 64-bit machines: lock, count, owner, users, kind.
 _MUTEX = struct.Struct("=5I")
 _OWNER_BITS = 0x3FFFFFFF
@@ -30,6 +35,9 @@ class Holder(NamedTuple):
 
 class Holders:
     """For one look: what it learns of other processes is kept, and soon out of date."""
+
+    def __init__(self) -> None:
+        self._draining: dict[str, bool] = {}
 
     @cached_property
     def _openers(self) -> dict[str, list[tuple[int, int]]]:
@@ -72,7 +80,10 @@ class Holders:
             return None
         other, fd = min(others, key=lambda opener: opener[0] == pid)
         on = "room in a pipe" if wanted == "r" else "data from a pipe"
-        return Holder("pipe", on, other, proof=f"/proc/{other}/fd/{fd} -> {target}")
+        if wanted == "r" and target not in self._draining and len(self._draining) < MOST_WATCHED:
+            self._draining[target] = _is_draining(pid, call.fd, target)
+        kind = "slow-pipe" if wanted == "r" and self._draining.get(target) else "pipe"
+        return Holder(kind, on, other, proof=f"/proc/{other}/fd/{fd} -> {target}")
 
     def _of_peer(self, pid: int, fd: int, target: str) -> Holder | None:
         network = Network(pid)
@@ -105,6 +116,24 @@ class Holders:
         name = path.rpartition("/")[2]
         links = (procfs.link(f"{pid}/fd/{fd}") for fd in procfs.numbers(f"{pid}/fd"))
         return any(link and link.rpartition("/")[2] == name for link in links)
+
+
+def _is_draining(pid: int, fd: int, target: str) -> bool:
+    """Watches a full pipe's level. It is opened as one more writer, and never read or written."""
+    with suppress(OSError), ExitStack() as handles:
+        handle = os.open(f"/proc/{pid}/fd/{fd}", os.O_PATH)
+        handles.callback(os.close, handle)
+        if not target.startswith("pipe:") or procfs.link(f"self/fd/{handle}") != target:
+            return False
+        pipe = os.open(f"/proc/self/fd/{handle}", os.O_WRONLY | os.O_NONBLOCK)
+        handles.callback(os.close, pipe)
+        level = partial(fcntl.ioctl, pipe, termios.FIONREAD, bytes(4))
+        first = level()
+        for _ in range(10):
+            time.sleep(0.1)
+            if level() != first:
+                return True
+    return False
 
 
 def _locks(call: Call, text: str) -> Iterator[FileLock]:

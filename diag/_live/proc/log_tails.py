@@ -33,20 +33,25 @@ class LogTails:
         self._logs: dict[str, _Log] = {}
 
     def records(
-        self, info: ProcessInfo, listing: DescriptorListing | None, elsewhere: list[str]
+        self,
+        info: ProcessInfo,
+        listing: DescriptorListing | None,
+        known: list[str],
+        usual: list[str],
     ) -> Iterator[Record]:
-        """`elsewhere` has the globs to try for a daemon that does not keep its log open."""
+        """Besides those it holds open: where it is `known` to log, or else the `usual` places."""
         held = _held(listing) if listing else {}
 
         def fetch(pattern: str) -> tuple[str, Tail | None]:
             path = pattern if pattern in held else ["", *matching(self._pid, pattern)][-1]
             mark = self._logs[path].mark if path in self._logs else Bookmark()
-            if path in held:
-                return path, tail_by_descriptor(self._pid, held[path], mark)
-            return path, tail_by_path(self._pid, path, mark)
+            tail = tail_by_descriptor(self._pid, held[path], mark) if path in held else None
+            if tail is None and (path in known or path not in held):
+                tail = tail_by_path(self._pid, path, mark)
+            return path, tail
 
-        own = any(map(is_log_path, held))
-        wanted = list(dict.fromkeys([*held, *(() if own else elsewhere)]))[:MOST_LOGS]
+        guesses = [] if known or any(map(is_log_path, held)) else usual
+        wanted = list(dict.fromkeys([*known, *held, *guesses]))[:MOST_LOGS]
         tails = dict(answer for _, answer in self.errands.run(fetch, wanted))
         self._logs = {path: log for path, log in self._logs.items() if path in tails}
         for path, tail in tails.items():

@@ -4,13 +4,14 @@ from diag._model.calls import Call
 from diag._model.events import Exit, Signal
 from diag._state.state import State, Tracker
 from diag._state.tally import Bounded
-from diag._state.tasks import Task
+from diag._state.tasks import Task, Trace
 
 
 class Aftermath(Tracker):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self.failed_exits: Bounded[Task, Exit] = Bounded()
+        self.failed_traces: set[Trace] = set()  # in which the first process failed
         self.killed_by_filter: Bounded[Task, Exit] = Bounded(100)
         self.trapped: Bounded[Task, Signal] = Bounded(100)
         self.interrupted: Bounded[str, tuple[Call, Task]] = Bounded(100)  # by call name
@@ -23,6 +24,8 @@ class Aftermath(Tracker):
             self.killed_by_filter[self.state.trace_of(end.source).task(end.tid)] = end
         elif end.status or end.signal in ("SIGABRT", "SIGSEGV"):
             task = self.state.trace_of(end.source).tasks.get(end.tid)
+            if task and task.process is task.process.trace.root:
+                self.failed_traces.add(task.process.trace)
             if task and task.trails:
                 self.failed_exits[task] = end
 

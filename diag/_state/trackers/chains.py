@@ -16,6 +16,7 @@ _VERBS = {
     "mutex": "held by",
     "lock": "held by",
     "pipe": "shared with",
+    "slow-pipe": "that is slowly read by",
     "socket": "shared with",
 }
 
@@ -48,7 +49,10 @@ class Chains(Tracker):
 
     def name(self, pid: int | None) -> str:
         info = self.process(pid)
-        return f"{info.name} (pid {pid})" if info and info.name else f"pid {pid}"
+        if not info or not info.name:
+            return f"pid {pid}"
+        owner = f", user {info.user}" if info.user not in (None, "root") else ""
+        return f"{info.name} (pid {pid}{owner})"
 
     def peer_of(self, pid: int, fd: int) -> int | None:
         """The local process at the other end of a socket."""
@@ -73,8 +77,8 @@ class Chains(Tracker):
         if link.holder is None:
             return f"is waiting for {link.on}"
         other = f"thread {link.holder_tid}" if link.holder == pid else self.name(link.holder)
-        words = f"is waiting for {link.on} {_VERBS.get(link.kind, '')}".rstrip()
-        words = f"{words} {other}" if link.kind in _VERBS else f"is waiting for {other} to end"
+        awaited = f"{link.on} {_VERBS[link.kind]} {other}" if link.kind in _VERBS else None
+        words = f"is waiting for {awaited or f'{other} to end'}"
         seen = (*seen, tid)
         if (link.holder_tid or link.holder) in seen:
             return f"{words}, which closes the circle"

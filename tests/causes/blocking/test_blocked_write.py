@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import ids
-from tests.victims.harness import assert_cause
+from tests.victims.harness import assert_cause, diagnose_process, require_tracers, running
 
 
 def test_victim_and_the_chain_behind_its_reader():
@@ -49,3 +49,10 @@ def test_a_slow_reader_is_back_pressure(analyze):
     """
     assert ids(analyze(trace.format("6.000000"))) == []
     assert ids(analyze(trace.format("0.000020"))) == ["blocked-write"]
+
+
+def test_a_pipeline_whose_reader_takes_a_byte_at_a_time(tmp_path):
+    require_tracers()
+    pipeline = "echo; exec yes > >(while read line; do sleep 0.1; done)"
+    with running(["bash", "-c", pipeline], tmp_path) as writer:
+        assert diagnose_process(writer.pid, "strace", 2, tmp_path)["findings"] == []

@@ -1,3 +1,4 @@
+import psutil
 import pytest
 
 from tests.support import ids, report_of, roots
@@ -27,8 +28,7 @@ def test_two_threads_are_found_while_a_third_runs_on():
 def test_a_child_that_waits_for_a_lock_from_before_the_fork(tmp_path):
     require_tracers()
     with running(victim_command("deadlock", "forked", tmp_path), tmp_path) as parent:
-        with open(f"/proc/{parent.pid}/task/{parent.pid}/children") as children:
-            report = report_of("attach", children.read().strip(), "--duration", 2)
+        report = report_of("attach", psutil.Process(parent.pid).children()[0].pid, "--duration", 2)
     assert "left behind by fork" in report["findings"][0]["summary"]
 
 

@@ -40,3 +40,13 @@ def test_a_capture_that_ends_in_the_call(analyze):
 def test_workers_that_take_turns_to_accept(analyze):
     trace = f"[pid 700] accept(3,  <unfinished ...>\n[pid 701] {WAIT}\n[pid 702] {WAIT}"
     assert ids(analyze(trace)) == []
+
+
+def test_a_queue_that_moves(analyze):
+    trace = f"""
+        700 10:00:00.000000 {WAIT}
+        701 10:00:00.100000 flock(5</srv/queue.lock>, LOCK_EX) = 0 <5.000000>
+        701 10:00:{{}}.000000 getpid() = 701 <0.000010>
+    """
+    assert ids(analyze(trace.format("06"))) == []
+    assert ids(analyze(trace.format("50"))) == ["file-lock-wait"]

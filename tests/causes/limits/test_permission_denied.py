@@ -46,3 +46,15 @@ def test_refusals_that_do_no_harm(analyze, trace):
 def test_a_daemon_that_rejects_a_mode_itself(analyze):
     log = 'munged: Error: Keyfile is insecure: "/etc/munge/munge.key" should not be readable or writable by other'
     assert analyze(log).findings[0].subject.path == "/etc/munge/munge.key"
+
+
+@pytest.mark.parametrize(("status", "expected"), [(0, []), (1, ["permission-denied"])])
+def test_a_scripts_command_counts_only_if_the_script_fails(analyze, status, expected):
+    trace = f"""
+        700 vfork() = 701
+        701 execve("/bin/touch", ["touch"], 0x7ffd10) = 0
+        701 {OPEN.strip()}
+        701 +++ exited with 1 +++
+        700 +++ exited with {status} +++
+    """
+    assert ids(analyze(trace)) == expected

@@ -120,3 +120,12 @@ def test_a_file_that_the_target_may_not_read_is_not_shown(tmp_path):
     secret.chmod(0o600)
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, user=65534, group=65534) as process:
         assert files.whole_files(process.pid, str(secret)) == []
+
+
+def test_a_users_file_is_not_the_daemons_log(tmp_path):
+    require_root()
+    log = tmp_path / "job.log"
+    with daemon(tmp_path, "condor_schedd", log=log) as inspector:
+        append(log, FULL)
+        os.chown(log, 1500, 1500)
+        assert places(inspector.look(), LogLine, tmp_path) == []
