@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from diag._causes.wording import duration
 from diag._model import notation
-from diag._model.calls import ACCEPTS, FUTEXES, MULTIPLEXERS, READS, WRITES
+from diag._model.calls import ACCEPTS, FCNTLS, FUTEXES, MULTIPLEXERS, READS, WRITES
 from diag._model.diagnosis import Evidence
 from diag._model.payloads import decoded, spelled
 from diag._model.secrets import HIDDEN
@@ -24,6 +24,7 @@ _DECORATION = re.compile(rf"(?<=\d){notation.DECORATION}")
 _FOLDERS = re.compile(r"(?<=[<\"])/(?:[^/<>\"]+/){2,}(?=[^/<>\"]+/[^/<>\"]+[>\"])")
 _LONG_STRING = re.compile(r'"((?:\\.|[^"\\]){19})(?:\\.|[^"\\]){4,}"(?:\.\.\.)?')
 _SIZED = READS | WRITES | ACCEPTS | {"connect", "bind", "getsockname", "getpeername"}
+_OPERATED = FCNTLS | FUTEXES | {"flock", "ioctl"}  # the second argument says what they do
 _SIZE = re.compile(r"^(?:\d+|NULL|MSG_NOSIGNAL|\[[\d =>]+\])$")
 _DATED = re.compile(
     r"\[?(\d{4}-\d\d-\d\d|\d\d?/\d\d?(?:/\d{2,4})?|[A-Z][a-z]{2} [ \d]?\d)[T ]"
@@ -104,7 +105,12 @@ def _worth(name: str, index: int, argument: str) -> int:
         return 1 if is_empty else 0 if index == 0 or "[" in argument else 3
     is_address = re.fullmatch(r"[/@].*|\S+:\d+", argument)
     is_error = re.fullmatch(r"\[E[A-Z]+\]", argument)
-    if index == 0 or is_address or is_error or argument.startswith(('"', '[{"')):
+    if (
+        index < (2 if name in _OPERATED else 1)
+        or is_address
+        or is_error
+        or argument.startswith(('"', '[{"'))
+    ):
         return 0
     return 3 if re.match(r"\[?(?!NULL|MSG_|SOL_|IPPROTO)[A-Z][A-Z_]|\{l_type", argument) else 1
 

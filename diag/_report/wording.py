@@ -200,8 +200,7 @@ def inputs(diagnosis: Diagnosis, most: int = MOST_INPUTS) -> Iterator[tuple[str,
 
 def _common_folder(names: list[str]) -> str:
     folder = names[0] if names else ""
-    while folder:
-        folder = folder.rpartition("/")[0]
+    while folder := folder.rpartition("/")[0]:
         if all(name.startswith(f"{folder}/") for name in names):
             return f"{folder}/"
     return ""

@@ -103,7 +103,7 @@ def test_every_cause_is_explained():
         assert f"  {id} " in listing
         assert f"\n### {id}\n" in manual
         assert "Fix  " in explanation(cause, Pen())
-    assert "df -h PATH" in run_diag("explain", "disk-full:space").stdout
+    assert run_diag("explain", "disk-full:space").stdout.startswith("disk-full\n")
     assert run_diag("explain", "--format", "markdown").stdout == manual
 
 

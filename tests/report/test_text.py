@@ -51,6 +51,11 @@ def test_with_no_finding_it_tells_what_the_process_did_and_what_was_read():
     assert "trace  strace, 95 lines, 2 not understood\ncore   skipped: binary\n" in report
 
 
+def test_inputs_with_no_folder_in_common_keep_their_paths():
+    inputs = tuple(replace(UNNAMED.inputs[0], source=path) for path in ("/etc/a", "/var/b"))
+    assert "\n/etc/a  strace" in render(replace(UNNAMED, inputs=inputs))
+
+
 def test_a_fleet():
     assert render(FLEET).splitlines() == [
         "slurmd on 99 nodes: no fault found, but 1 node gave no clear answer",
@@ -117,7 +122,7 @@ def test_colour_changes_no_text(diagnosis):
         (r'unlink("\x2f\x74\x6d\x70\x2f\x61") = 0', 'unlink("/tmp/a") = 0'),
         (
             "futex(0x7f3a5c0008c0, FUTEX_WAIT_PRIVATE, 2, NULL <unfinished>",
-            "futex(0x7f3a5c0008c0, ... <unfinished>",
+            "futex(0x7f3a5c0008c0, FUTEX_WAIT_PRIVATE, ... <unfinished>",
         ),
     ],
 )
