@@ -15,7 +15,7 @@ from tests.support import DIAG, report_of, require, require_programs, run_diag
 from tests.victims.harness import require_tracers
 
 HERE = Path(__file__).parent
-STOLEN = "fd-reuse-after-close:fd3"
+STOLEN = "fd-reuse-after-close:log"
 STEAL, FALL_SILENT, REOPEN, EXECUTE = signal.SIGUSR1, signal.SIGUSR2, signal.SIGHUP, signal.SIGQUIT
 NAME = f"watched{os.getpid()}"
 
