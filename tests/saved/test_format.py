@@ -17,6 +17,7 @@ from diag._model.source import Source
 from diag._saved import format, read_saved
 from diag._saved.encoder import Encoder
 from diag._saved.values import Shape
+from tests.support import ROOT
 
 SHAPES = {
     shape.model: shape
@@ -91,3 +92,12 @@ def test_a_huge_listing_takes_several_lines_and_is_incomplete_without_one(listin
     assert content(read(lines)) == content([listing])
     lines.remove(next(line for line in lines if json.loads(line).get("record") == "rows"))
     assert not read(lines)[0].complete
+
+
+def test_the_manual_lists_every_record_and_field():
+    rows = (ROOT / "docs" / "saved-captures.md").read_text().splitlines()
+    for shape in SHAPES.values():
+        row = "".join(row for row in rows if row.startswith(f"| `{shape.name}` |"))
+        own = shape.fields.keys() - {"source", "line", "time", "text"}
+        assert row, shape.name
+        assert [name for name in own if f"`{name}` {shape.fields[name].name}" not in row] == []
