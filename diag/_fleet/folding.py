@@ -38,12 +38,14 @@ def folded(answers: Sequence[Answer], daemon: str) -> Diagnosis:
 
 def _groups(answers: Iterable[Answer], daemon: str) -> Iterator[NodeGroup]:
     # By root causes alone: which symptoms show in ten seconds is partly chance.
-    alike: dict[tuple[str, NodeState, str, tuple[str, ...]], list[str]] = defaultdict(list)
+    alike: dict[tuple[NodeState, str, tuple[str, ...]], list[str]] = defaultdict(list)
     for answer in answers:
-        causes = {finding.explained_by or finding.key for finding in answer.findings}
-        alike[answer.daemon, answer.state, answer.reason, tuple(sorted(causes))].append(answer.node)
-    for (asked, state, reason, keys), nodes in alike.items():
-        summary = ": ".join(filter(None, [asked * (asked != daemon), reason or ", ".join(keys)]))
+        keys = tuple(sorted({finding.explained_by or finding.key for finding in answer.findings}))
+        own = {finding.key for finding in answer.findings if finding.explained_by is None}
+        causes = ", ".join(key if key in own else f"symptoms of {key}" for key in keys)
+        words = [answer.daemon * (answer.daemon != daemon), answer.reason or causes]
+        alike[answer.state, ": ".join(filter(None, words)), keys].append(answer.node)
+    for (state, summary, keys), nodes in alike.items():
         yield NodeGroup(
             nodes=fold(nodes), count=len(nodes), state=state, summary=summary, findings=keys
         )
@@ -80,8 +82,12 @@ def _merged(sightings: list[_Sighting]) -> Finding:
     nodes = {sighting.node for sighting in sightings}
     where = fold(nodes)
     host = finding.subject.host
+    # A pasted `kill` must not hit another host's process of that number.
+    caution = f"The commands are for {node}: on any other host the process has another number."
+    has_pid = finding.subject.pid is not None
     return replace(
         finding,
+        details=(*finding.details, caution) if has_pid else finding.details,
         summary=f"{where}{f' (as seen on {node})' * (len(nodes) > 1)}: {finding.summary}",
         subject=replace(finding.subject, host=where if host in (None, node) else host),
     )

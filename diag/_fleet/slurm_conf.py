@@ -61,25 +61,19 @@ def _standard(files: Sequence[tuple[Answer, Configuration]]) -> _Standard:
 
 def _mismatch(answer: Answer, file: Configuration, standard: _Standard) -> Finding | None:
     node, path, daemon = answer.node, file.path, answer.daemon
-    digest = file.digest[:_SHORT_DIGEST]
-    seen = Evidence(source=f"{node}:{path}", line=None, text=f"digest {digest}")
+    seen = _sighting(node, path, file.digest)
     subject = Subject(process=daemon, host=node, path=path)
     reload = f"Restart {daemon} there, or run `scontrol reconfigure`."
     if file.digest != standard.digest:
-        expected = Evidence(
-            source=f"{standard.node}:{standard.path}",
-            line=None,
-            text=f"digest {standard.digest[:_SHORT_DIGEST]}",
-        )
         doubt = "As many nodes have the one file as the other; --controller tells which is right."
         return Finding(
             id=MISMATCH,
-            key=f"{MISMATCH}:{digest}",
+            key=f"{MISMATCH}:{file.digest[:_SHORT_DIGEST]}",
             subject=subject,
             confidence=Confidence.CONFIRMED if standard.settled else Confidence.LIKELY,
             summary=f"{path} differs from {standard.owners}.",
             details=() if standard.settled else (doubt,),
-            evidence=(seen, expected),
+            evidence=(seen, _sighting(standard.node, standard.path, standard.digest)),
             confirm=(f"diff <({_cat(standard.node, standard.path)}) <({_cat(node, path)})",),
             fix=("Copy the controller's slurm.conf to every node that has another.", reload),
         )
@@ -96,6 +90,11 @@ def _mismatch(answer: Answer, file: Configuration, standard: _Standard) -> Findi
             fix=(reload,),
         )
     return None
+
+
+def _sighting(node: str, path: str, digest: str) -> Evidence:
+    text = f"{node}:{path} has digest {digest[:_SHORT_DIGEST]}"
+    return Evidence(source=f"{node}:{path}", line=None, text=text)
 
 
 def _cat(node: str, path: str) -> str:

@@ -32,7 +32,8 @@ def test_the_verdict_is_clear_only_if_every_node_is():
 
 def test_the_surest_node_speaks_for_a_fault():
     doubtful = finding("munge-down", confidence=Confidence.POSSIBLE)
-    (folded,) = fleet(answer("cn1", doubtful), answer("cn2", finding("munge-down"))).findings
+    (folded,) = fleet(answer("cn1", doubtful), answer("cn2", finding("munge-down", pid=7))).findings
+    assert "commands are for cn2" in folded.details[0]
     assert folded.summary.startswith("cn[1-2] (as seen on cn2): ")
     assert folded.evidence[0].source == "cn2:trace"
 
