@@ -61,7 +61,11 @@ def _blocked(state: State, write: Pending) -> Iterator[Fault]:
     reader, proof = _reader(state, write)
     place = f"fd {call.fd}" + (f" ({subject.path})" if subject.path else "")
     summary = f"{who(subject)} is blocked writing to {f'{sink}, ' if sink else ''}{place}"
-    blame = f"Its reader is {other_party(state, reader)}." if reader else "Nothing is draining it."
+    blame = (
+        f"Its reader is {other_party(state, reader, call.tid)}."
+        if reader
+        else "Nothing is draining it."
+    )
     yield Fault(
         about=subject.path or ("syslog" if sink == SYSLOG else f"fd{call.fd}"),
         summary=f"{summary}. {blame}",

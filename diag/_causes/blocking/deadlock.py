@@ -90,7 +90,8 @@ def _by_every_thread(state: State, process: Process, calls: list[Pending]) -> Fa
         return None
     # Another process can wake a shared futex. Joining a thread uses one too, with its id.
     shared = [call for call in waits if "PRIVATE" not in call.args]
-    if any(call.number(2) not in process.tasks for call in shared):
+    joins = [each.call for each in calls if each.link and each.link.kind == "thread"]
+    if any(call not in joins and call.number(2) not in process.tasks for call in shared):
         return None
     locks, private = list(filter(_locks, waits)), [call for call in waits if call not in shared]
     each_its_own = len({call.argument(0) for call in private}) == len(private) > 1

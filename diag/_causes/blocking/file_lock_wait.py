@@ -57,7 +57,7 @@ def _blocked(state: State, waiter: Pending, queued: list[FileLock]) -> Fault:
         holder, proof = link.holder, [Quote(link, "the holder")]
     else:
         holder, proof = _holder(state, lock, lock.inode if lock else waiter.file.inode, waiter.pid)
-    held = f", held by {other_party(state, holder)}" if holder else ""
+    held = f", held by {other_party(state, holder, waiter.call.tid)}" if holder else ""
     target = subject.path or f"fd {waiter.call.fd}"
     return Fault(
         about=subject.path or "",

@@ -28,6 +28,7 @@ _REMOTE_WAIT = re.compile(
     r"\b_*(rpc_wait|rpc_execute|nfs4?_|request_wait_answer|fuse_(?!dev)|ptlrpc_|ll_|ceph_|cifs_"
     r"|cxiWait|autofs4?_wait|p9_client)"
 )
+_FOR_A_LOCK = re.compile(r"setlk|_flock|nlmclnt_")  # it is the holder that keeps it waiting
 _NOT_STORAGE = re.compile(r"vfork|kernel_clone|do_fork|refrigerator|pipe_|fifo_open|_partner|tty_")
 
 
@@ -71,6 +72,8 @@ def _confidence(state: State, pending: Pending) -> Confidence | None:
     uninterruptible = bool(seen and seen.state == "D")
     if not (pending.is_stuck or (uninterruptible and not call.source.live)):
         return None
+    if _FOR_A_LOCK.search(pending.kernel):
+        return None
     if _REMOTE_WAIT.search(pending.kernel):
         return CONFIRMED
     if _NOT_STORAGE.search(pending.kernel) or (path and not is_stored(path)):
@@ -100,7 +103,9 @@ def _in_kernel(state: State) -> Iterator[Fault]:
         if not thread.call and is_long(thread.asleep_seconds, observed)
     ]
     for thread in [*live, *(thread for thread, _ in pasted_threads(state))]:
-        if found := re.search(rf"{_REMOTE_WAIT.pattern}\w*", kernel_functions(thread)):
+        kernel = kernel_functions(thread)
+        found = re.search(rf"{_REMOTE_WAIT.pattern}\w*", kernel)
+        if found and not _FOR_A_LOCK.search(kernel):
             subject = subject_of_pid(state, thread.pid)
             yield Fault(
                 about="",

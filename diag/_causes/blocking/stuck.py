@@ -121,9 +121,9 @@ def subject_of_pid(state: State, pid: int | None, path: str | None = None) -> Su
     return Subject(process=full_name(name), pid=pid, path=path)
 
 
-def other_party(state: State, pid: int, tid: int | None = None) -> str:
+def other_party(state: State, pid: int, waiter: int = 0) -> str:
     """A process by name, and what it is doing if that is known."""
     chains, listed = state[Chains], subject_of_pid(state, pid).process
     name = f"{listed} (pid {pid})" if listed and not chains.process(pid) else chains.name(pid)
-    doing = chains.doing(pid, tid)
+    doing = chains.doing(pid, seen=(waiter,))
     return f"{name}, which {doing}" if doing else name

@@ -74,7 +74,9 @@ def _refused(state: State, failure: Failure) -> Fault | None:
     port = call.address if call.address and call.address.port else None
     subject = subject_of(state, failure.task.process, endpoint=port, path=None if port else target)
     info, end = state[Chains].process(subject.pid), death(state, failure)
-    user = f" as {info.user}" if info and info.user else ""
+    # A daemon that runs as root may have taken on another user just for the call.
+    is_known = info and info.user not in (None, "root")
+    user = f" as {info.user}" if info and is_known else ""
     return Fault(
         about=target,
         summary=f"{who(subject)} cannot {_verb(call)} {target}{user}: "

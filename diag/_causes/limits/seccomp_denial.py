@@ -60,7 +60,7 @@ def _killed(state: State) -> Iterator[Fault]:
         signal = state[Aftermath].trapped.get(task)
         if signal and signal.info.get("si_code", "SYS_SECCOMP") != "SYS_SECCOMP":
             continue
-        last = None if end.source.live else task.last
+        last = task.last if task.last and task.last.result is None else None
         name = signal.info.get("si_syscall", "").removeprefix("__NR_") if signal else ""
         name = name or (last.name if last else "")
         subject = subject_of(state, task.process)

@@ -11,7 +11,7 @@ from itertools import islice
 from diag._daemons import Profile
 from diag._live.proc import procfs
 from diag._live.proc.files import Whole, whole_files
-from diag._live.proc.patience import Errands
+from diag._live.proc.patience import Errands, Schedule
 from diag._live.proc.processes import strings_of
 from diag._model.records import Record
 from diag._model.snapshots import ConfigFile, ProcessInfo, Setting
@@ -32,17 +32,20 @@ class Configuration:
         self._pid = pid
         self.errands: Errands[str] = Errands()
         self._parsed: dict[str, tuple[bytes, Source, list[Setting]]] = {}
+        self._is_due = Schedule()
         self._values: dict[str, str] = {}
         self._read: dict[str, list[Whole]] = {}
 
     def records(self, info: ProcessInfo, profile: Profile | None) -> Iterator[Record]:
         format = profile.family if profile and profile.family in _FORMATS else None
         patterns = self._main_files(info, profile) if profile else []
-        # What was included last time most likely still is, and one errand is cheaper than two.
-        expected, self._read, self._values = list(self._read), {}, {}
-        self._fetch([*_RESOLVER, *patterns, *expected])
+        self._values = {}
+        if self._is_due():
+            # What was included last time most likely still is, and one errand costs less than two.
+            expected, self._read = list(self._read)[:MOST_FILES], {}
+            self._fetch([*_RESOLVER, *patterns, *expected])
         for path, its_format in _RESOLVER.items():
-            for file in self._read[path]:
+            for file in self._read.get(path, ()):
                 yield from self._settings(file, its_format)
         seen: set[str] = set()
         while patterns and len(seen) < MOST_FILES:

@@ -36,7 +36,8 @@ class Holder(NamedTuple):
 class Holders:
     """For one look: what it learns of other processes is kept, and soon out of date."""
 
-    def __init__(self) -> None:
+    def __init__(self, pid: int, network: Network) -> None:
+        self._networks = {procfs.link(f"{pid}/ns/net"): network}
         self._draining: dict[str, bool] = {}
 
     @cached_property
@@ -86,7 +87,7 @@ class Holders:
         return Holder(kind, on, other, proof=f"/proc/{other}/fd/{fd} -> {target}")
 
     def _of_peer(self, pid: int, fd: int, target: str) -> Holder | None:
-        network = Network(pid)
+        network = self._networks.setdefault(procfs.link(f"{pid}/ns/net"), Network(pid))
         near = network.table(protocol_of(pid, fd)).get(parse_target(target).inode)
         far = network.far_end(near) if near else None
         if not near or not far or not (opener := self.of_socket(far.file.inode)):

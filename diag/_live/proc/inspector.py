@@ -8,7 +8,7 @@ from diag._live.proc.cpu import cpu_samples
 from diag._live.proc.mounts import holding, mounts, shortage, task_limits
 from diag._live.proc.neighbours import Neighbours, Owners
 from diag._live.proc.open_files import descriptors
-from diag._live.proc.patience import Errands, gathered
+from diag._live.proc.patience import Errands, Schedule, gathered
 from diag._live.proc.processes import Stat, limits, process_info
 from diag._live.proc.sockets import Network
 from diag._live.proc.tasks import Threads
@@ -29,6 +29,8 @@ class Inspector:
         self._threads = Threads(source, pid)
         self._context = Context(pid) if context else None
         self._errands: Errands[str] = Errands()
+        self._space_is_due = Schedule()
+        self._lacks: dict[str, str | None] = {}
         self._owners: Owners = {}
         self._started: float | None = None
         self._is_stuck = False
@@ -70,12 +72,13 @@ class Inspector:
         if not thorough:
             return
         yield from (Unfinished(each.call) for each in threads if each.call and each.asleep_seconds)
-        neighbours = Neighbours(source, pid)
+        neighbours = Neighbours(source, pid, network)
         yield from neighbours.waits(pid, threads)
-        yield from neighbours.sockets(listing, network, self._owners) if listing else ()
+        yield from neighbours.sockets(listing, self._owners) if listing else ()
         yield from task_limits(source, pid)
         yield from self._hot_code(threads)
         if self._context:
+            yield from neighbours.munge_listeners()
             yield from self._file_systems(listing)
             yield from self._context.records(info, listing)
 
@@ -98,7 +101,9 @@ class Inspector:
         written = {f.path for f in files if f.kind == "file" and f.path and "w" in (f.mode or "")}
         points = sorted(holding((path for path in written if not path.startswith("/dev/")), rows))
         root = f"/proc/{self._pid}/root"
-        for point, lack in self._errands.run(lambda point: shortage(root + point), points):
-            if lack:
+        if self._space_is_due():
+            self._lacks = dict(self._errands.run(lambda point: shortage(root + point), points))
+        for point, lack in self._lacks.items():
+            if lack and point in rows:
                 rows[point] = replace(rows[point], full=True, text=f"{rows[point].text}: {lack}")
         yield from rows.values()

@@ -62,7 +62,6 @@ class LogTails:
         if is_new:
             source = Source(path, live=tail.start.lines is None)
             self._logs[path] = _Log(source, LogReader(source))
-            yield source
         log = self._logs[path]
         log.mark, log.source.live = tail.end, log.source.live or tail.start.lines is None
         # What an earlier run logged, or this one long ago, says nothing of now.
@@ -75,6 +74,7 @@ class LogTails:
                 if isinstance(line, LogLine):
                     is_current = is_current if line.time is None else line.time >= since
                     if is_current:
+                        yield from () if log.source.lines else [log.source]
                         log.source.lines += 1
                         yield replace(line, daemon=line.daemon or info.name)
 

@@ -22,9 +22,9 @@ Owners = dict[int, tuple[int, int] | None]  # pid and descriptor, by a socket's 
 class Neighbours:
     """For one look at one process."""
 
-    def __init__(self, source: Source, pid: int) -> None:
-        self._source, self._pid = source, pid
-        self._holders = Holders()
+    def __init__(self, source: Source, pid: int, network: Network) -> None:
+        self._source, self._pid, self._network = source, pid, network
+        self._holders = Holders(pid, network)
         self._met = {pid}
         self._glanced: set[int] = set()
 
@@ -36,9 +36,7 @@ class Neighbours:
                 yield self._link(pid, thread.tid, holder)
                 yield from self._meet(holder.pid)
 
-    def sockets(
-        self, listing: DescriptorListing, network: Network, owners: Owners
-    ) -> Iterator[Record]:
+    def sockets(self, listing: DescriptorListing, owners: Owners) -> Iterator[Record]:
         """The target's sockets, and the far ends of the local ones.
 
         Finding an owner means searching every process, so `owners` keeps them between looks.
@@ -47,10 +45,10 @@ class Neighbours:
         owners.clear()
         rows = [row for row in listing.rows if row.file.kind == "socket"]
         for row in rows[:MOST_SOCKETS]:
-            near = network.table(row.file.protocol).get(row.file.inode)
+            near = self._network.table(row.file.protocol).get(row.file.inode)
             if near is None:
                 continue
-            far = network.far_end(near)
+            far = self._network.far_end(near)
             inode = far.file.inode if far else None
             yield self._row(replace(near, peer_inode=inode), self._pid, row.fd)
             if far and inode:
@@ -59,6 +57,12 @@ class Neighbours:
                 if owner and owner[0] != self._pid:
                     yield self._row(far, *owner)
                     yield from self._meet(owner[0], closely=bool(near.unsent or far.unread))
+
+    def munge_listeners(self) -> Iterator[Record]:
+        """They show that munged is back, where a log's last word is that it was down."""
+        for socket in self._network.table("unix").values():
+            if socket.file.state == "LISTEN" and "munge" in str(socket.file.local):
+                yield self._row(socket, None, None)
 
     def _meet(self, pid: int | None, *, closely: bool = True) -> Iterator[Record]:
         """A peer that has taken all that it was sent is worth only a glance."""
@@ -89,12 +93,13 @@ class Neighbours:
     def _row(self, socket: Socket, pid: int | None, fd: int | None) -> SocketRow:
         file, name = socket.file, procfs.read(f"{pid}/comm").removesuffix("\n")
         ends = f"{file.local or '*'} {file.peer or '*'}"
-        state, queues = file.state or "UNCONN", f"Recv-Q {socket.unread} Send-Q {socket.unsent}"
+        queues = f"{file.state or 'UNCONN'} Recv-Q {socket.unread} Send-Q {socket.unsent}"
+        owner = f" {name} pid={pid} fd={fd}" if pid else ""
         return SocketRow(
             source=self._source,
             line=0,
             time=time.time(),
-            text=f"{file.protocol} {state} {queues} {ends} {name} pid={pid} fd={fd}",
+            text=f"{file.protocol} {queues} {ends}{owner}",
             file=file,
             unread=socket.unread,
             unsent=socket.unsent,

@@ -4,6 +4,7 @@ import os
 import pickle
 import signal
 import threading
+import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from multiprocessing.connection import Connection, Pipe
@@ -34,6 +35,19 @@ def gathered(items: Iterable[T], seconds: float) -> tuple[list[T], bool]:
     if errors:
         raise errors[0]
     return found.copy(), not thread.is_alive()
+
+
+class Schedule:
+    """Says yes at most twice a minute. An errand is dear, and a watch looks for days."""
+
+    def __init__(self) -> None:
+        self._next = 0.0
+
+    def __call__(self) -> bool:
+        is_due = time.monotonic() >= self._next
+        if is_due:
+            self._next = time.monotonic() + 30
+        return is_due
 
 
 class Errands(Generic[Q]):

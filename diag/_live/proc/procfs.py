@@ -1,7 +1,10 @@
 """Plain reads of /proc, where anything may vanish or be refused at any moment."""
 
 import os
+import re
 from contextlib import suppress
+
+_FIELD = re.compile(r"^(\w+):[ \t]*(.*)", re.MULTILINE)
 
 
 def read(path: str) -> str:
@@ -30,8 +33,7 @@ def numbers(path: str = "") -> list[int]:
 
 def fields(path: str) -> dict[str, str]:
     """A file of `name: value` lines."""
-    pairs = (line.partition(":") for line in read(path).split("\n"))
-    return {name: value.strip() for name, _, value in pairs}
+    return dict(_FIELD.findall(read(path)))
 
 
 def memory(pid: int, address: int, size: int) -> bytes:

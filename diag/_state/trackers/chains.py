@@ -68,6 +68,18 @@ class Chains(Tracker):
         doing = self.doing(pid, tid)
         return f"{self.name(pid)} {doing}." if doing else ""
 
+    def standstill(self, pid: int) -> str:
+        """A sentence if a live process could not run, so that its silence shows nothing."""
+        own = [thread for thread in self._threads.values() if thread.pid == pid]
+        if own and all(thread.state == "T" for thread in own):
+            return f"{self.name(pid)} is stopped and answers nobody; `kill -CONT {pid}` resumes it."
+        for thread in own:
+            if thread.state == "D" and (thread.asleep_seconds or 0) >= 1:
+                return (
+                    f"Thread {thread.tid} has not left an uninterruptible wait in {thread.wchan}."
+                )
+        return ""
+
     def doing(self, pid: int, tid: int | None = None, seen: tuple[int, ...] = ()) -> str:
         """The same without its subject: "is stopped"."""
         tid = tid or next((each.tid for each in self._links.values() if each.pid == pid), pid)
@@ -81,7 +93,7 @@ class Chains(Tracker):
         words = f"is waiting for {awaited or f'{other} to end'}"
         seen = (*seen, tid)
         if (link.holder_tid or link.holder) in seen:
-            return f"{words}, which closes the circle"
+            return f"{words}, so that none of them can go on"
         if len(seen) >= LONGEST_CHAIN:
             return words
         rest = self.doing(link.holder, link.holder_tid, seen)

@@ -46,6 +46,8 @@ def test_a_kernel_stack(analyze):
     stack = "[<0>] {}+0x1e/0xa0\n[<0>] do_syscall_64+0x5b/0x1b0"
     assert ids(analyze(stack.format("rpc_wait_bit_killable"))) == ["hung-filesystem"]
     assert ids(analyze(stack.format("ep_poll"))) == []
+    locking = stack.format("nfs4_retry_setlk+0x40/0x90\n[<0>] fcntl_setlk")
+    assert ids(analyze(locking)) == ["file-lock-wait"]
 
 
 def test_the_kernel_log(analyze):

@@ -6,7 +6,11 @@ import sys
 import textwrap
 import time
 
-from diag._live.proc import Inspector, descriptors, process_info
+import pytest
+
+from diag._diagnose import diagnose
+from diag._live.proc import Inspector, descriptors, process_info, procfs
+from diag._live.proc.mounts import task_limits
 from diag._live.proc.patience import Errands, gathered
 from diag._model.events import Unfinished
 from diag._model.snapshots import Limit, SocketRow
@@ -162,3 +166,41 @@ def test_an_errand_that_hangs_costs_only_its_own_answer():
 
 def test_what_was_gathered_before_a_hang_is_kept():
     assert gathered(map(time.sleep, [0, 20]), 1) == ([None], False)
+
+
+def test_a_stopped_process_is_at_a_standstill(tmp_path):
+    with python("print(); time.sleep(99)", tmp_path) as pid:
+        assert state_of(pid)[Chains].standstill(pid) == ""
+        os.kill(pid, signal.SIGSTOP)
+        assert f"kill -CONT {pid}" in eventually(lambda: state_of(pid)[Chains].standstill(pid))
+
+
+def test_a_full_file_system_is_found_before_a_write_fails(tmp_path):
+    program = """
+        os.system("mount -t tmpfs -o size=4k small /run")
+        state = open("/run/state", "wb", 0)
+        state.write(bytes(4096))
+        print()
+        time.sleep(99)
+    """
+    with python(program, tmp_path, isolated=True) as pid:
+        (finding,) = diagnose(Inspector(SOURCE, pid).look()).findings
+    assert (finding.key, finding.subject.path) == ("disk-full:/run", "/run/state")
+
+
+@pytest.mark.parametrize(
+    ("groups", "mount"),
+    [("0::/a/b", "cgroup2 none rw"), ("8:pids:/a/b\n0::/", "cgroup none rw,pids")],
+)
+def test_task_limits_of_the_groups_above(monkeypatch, groups, mount):
+    files = {
+        "7/cgroup": groups,
+        "self/mountinfo": f"30 20 0:26 / /groups rw shared:4 - {mount}",
+        "self/root/groups/a/b/pids.max": "max",
+        "self/root/groups/a/b/pids.current": "3",
+        "self/root/groups/a/pids.max": "512",
+        "self/root/groups/a/pids.current": "511",
+    }
+    monkeypatch.setattr(procfs, "read", lambda path: files.get(path, ""))
+    rows = task_limits(SOURCE, 7)
+    assert [(row.group, row.used, row.most) for row in rows] == [("/a", 511, 512)]
