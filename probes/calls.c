@@ -190,9 +190,11 @@ int on_sched_process_fork(struct bpf_raw_tracepoint_args *ctx)
 {
     struct task *parent = followed();
     struct shared *all = the_shared();
+    u64 address = ctx->args[1];
+    tasks.delete(&address); /* should the exit of the last task at this address have been missed */
     if (!parent || !all)
         return 0;
-    struct task *child = add_task(ctx->args[1]);
+    struct task *child = add_task(address);
     if (!child)
         return 0;
     child->newborn = 1;

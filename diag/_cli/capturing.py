@@ -72,6 +72,8 @@ def report_capture(
 
     def records() -> Generator["Record", None, None]:
         with stopping_on_signals(capture.stop), capture:
+            if capture.is_stopping and capture.target.program:
+                raise KeyboardInterrupt  # rather than start a command that is no longer wanted
             attached()
             batches = _with_progress(capture) if sys.stderr.isatty() else capture
             for batch in batches:

@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
@@ -11,16 +11,19 @@ from itertools import chain
 from diag._live.options import Backend, Follow
 from diag._live.proc import Inspector, descriptors, process_info
 from diag._live.proc.patience import gathered
+from diag._live.proc.processes import Stat
 from diag._live.target import NoSuchProcess, Target
 from diag._live.tracer import Tracer, Unavailable
 from diag._model.errors import DiagError
 from diag._model.events import CaptureInfo, Gap, Remark
 from diag._model.records import Record
-from diag._model.snapshots import DescriptorListing
+from diag._model.snapshots import DescriptorListing, ProcessInfo
 from diag._model.source import Clock, Source
 
 TICK = 0.1  # seconds between batches
 MOST_INSPECTED = 32  # processes
+INSPECTION_SECONDS = 5  # after which no further process is begun
+LAST_WORDS = 0.5  # seconds to wait for the news of how the target ended
 LISTING_SHARE = 0.02  # of diag's time that listing descriptors after gaps may take
 SLOWS_THE_TARGET = "strace slows a busy daemon many times over while it is attached."
 
@@ -50,7 +53,7 @@ class Capture:
         self._resources = ExitStack()
         self._inspectors: dict[int, Inspector] = {}
         self._first: list[Record] = []
-        self._is_stopping = False
+        self.is_stopping = False
         self._began, self._ended = time.monotonic(), math.inf
         self._next_listing = 0.0
 
@@ -81,7 +84,7 @@ class Capture:
             try:
                 self._tracer = self._prepare(backend, resources)
                 self._check_running()
-                self._first = self._listed(self._seed())
+                self._first = self._shared_with_tracer(self._seed())
                 self._tracer.attach()
             except Unavailable:
                 self._check_running()  # which is the better explanation
@@ -112,9 +115,10 @@ class Capture:
             info = process_info(self.source, self.target.pid)
             return [replace(info, name=self.target.name, command=())] if info else []
         pids = self.target.processes(self._follow)
-        seeds = [self._inspector(pid).begin() for pid in pids[:MOST_INSPECTED]]
-        others = (process_info(self.source, pid) for pid in pids[MOST_INSPECTED:])
-        return [*chain.from_iterable(seeds), *filter(None, others)]
+        seeds = _gather(self._inspector(pid).begin for pid in pids[:MOST_INSPECTED])
+        described = {record.pid for record in seeds if isinstance(record, ProcessInfo)}
+        others = (process_info(self.source, pid) for pid in pids if pid not in described)
+        return [*seeds, *filter(None, others)]
 
     def _inspector(self, pid: int) -> Inspector:
         if pid not in self._inspectors:
@@ -123,7 +127,7 @@ class Capture:
 
     def stop(self) -> None:
         """End after the present batch. It may be called from a signal handler or a thread."""
-        self._is_stopping = True
+        self.is_stopping = True
 
     @property
     def seconds(self) -> float:
@@ -166,40 +170,61 @@ class Capture:
             yield batch
             left = (self.duration or math.inf) - self.seconds
             time.sleep(max(0, min(tick + TICK - time.monotonic(), left)))
-        if not self._tracer.follows_anything() and self.target.is_running():
+        self.target_exited = not self.target.is_running()
+        if not self._tracer.follows_anything() and not self.target_exited:
             yield [Remark(f"Tracing ended early, after {self.seconds:.1f} s.")]
-        self.survivors += self._followed()
         self._ended = time.monotonic()
+        while self.target_exited and self.target.pid in self._tracer.processes():
+            if time.monotonic() > self._ended + LAST_WORDS:
+                break
+            time.sleep(0.01)
+            yield self._tracer.take()
+        self.survivors += self._followed()
         yield self._tracer.detach()
         yield [*self._inspect(self.survivors), *self.totals()]
 
     def _is_over(self) -> bool:
         self.target_exited = self.target_exited or not self.target.is_running()
         # A command that diag started may leave its work to a child, as daemons do.
-        if self._is_stopping or (self.target_exited and not self.target.program):
+        if self.is_stopping or (self.target_exited and not self.target.program):
             return True
         if not self._tracer.follows_anything():
             return True
         return self.seconds >= (self.duration or math.inf)
 
     def _followed(self) -> list[int]:
-        others = [pid for pid in self._tracer.processes() if pid != self.target.pid]
+        others = [
+            pid for pid in self._tracer.processes() if pid != self.target.pid and Stat.of(pid)
+        ]
         return ([self.target.pid] * self.target.is_running() + others)[:MOST_INSPECTED]
 
     def _inspect(self, pids: list[int]) -> list[Record]:
         inspectors = self._inspectors = {pid: self._inspector(pid) for pid in pids}
-        return self._listed([record for each in inspectors.values() for record in each.look()])
+        return self._shared_with_tracer(_gather(each.look for each in inspectors.values()))
 
     def _resynchronise(self) -> list[Record]:
         """What became of the descriptors during a gap."""
         began = time.monotonic()
         listings, _ = gathered((descriptors(self.source, pid) for pid in self._followed()), 1)
-        records = self._listed([*filter(None, listings)])
+        records = self._shared_with_tracer([*filter(None, listings)])
         self._next_listing = began + max(1, (time.monotonic() - began) / LISTING_SHARE)
         return records
 
-    def _listed(self, records: list[Record]) -> list[Record]:
+    def _shared_with_tracer(self, records: list[Record]) -> list[Record]:
         for record in records:
             if isinstance(record, DescriptorListing):
                 self._tracer.listed(record)
+            elif isinstance(record, ProcessInfo):
+                self._tracer.described(record)
         return records
+
+
+def _gather(inspections: Iterable[Callable[[], list[Record]]]) -> list[Record]:
+    """Many workers may all be slow to answer, for one reason."""
+    records: list[Record] = []
+    give_up = time.monotonic() + INSPECTION_SECONDS
+    for inspect in inspections:
+        records += inspect()
+        if time.monotonic() > give_up:
+            break
+    return records

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import sys
+import time
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,6 +17,7 @@ from diag._model.errors import DiagError
 
 _ALLOW_TRACER = 0x59616D61  # PR_SET_PTRACER
 _CANNOT_EXECUTE = 126
+_PATIENCE = 10  # seconds for a process that is ending; on a dead mount it may never
 
 
 class Launch:
@@ -55,8 +57,13 @@ class Launch:
         if not self.has_run:
             os.close(self._gate)
             os.close(self._failure)
-        ended, status = os.waitpid(self.target.pid, os.WNOHANG if self.has_run else 0)
-        return os.waitstatus_to_exitcode(status) if ended else None
+        give_up = time.monotonic() + _PATIENCE
+        while True:
+            lives_on = self.has_run and self.target.is_running()
+            ended, status = os.waitpid(self.target.pid, os.WNOHANG)
+            if ended or lives_on or time.monotonic() > give_up:
+                return os.waitstatus_to_exitcode(status) if ended else None
+            time.sleep(0.01)
 
 
 def _become(program: str, command: Sequence[str], gate: int, failure: int) -> NoReturn:

@@ -16,7 +16,7 @@ from diag._live.proc.processes import Stat, strings_of
 from diag._model.errors import DiagError
 
 NAME_BYTES = 15  # of a program's name that the kernel keeps
-_KERNEL_THREAD = 0x200000
+_EXITING, _KERNEL_THREAD = 0x4, 0x200000  # flags of a task
 _MOST_LISTED = 12
 
 
@@ -33,7 +33,7 @@ class Target:
 
     def is_running(self) -> bool:
         stat = Stat.of(self.pid)
-        return stat is not None and stat.started == self.started and _is_alive(self.pid, stat)
+        return stat is not None and stat.started == self.started and _has_threads(self.pid)
 
     def programs(self) -> set[str]:
         """The names, as the kernel cuts them, of the programs that are part of the daemon."""
@@ -76,7 +76,7 @@ def find_target(wanted: str | int) -> Target:
     stat = Stat.of(pid)
     if stat is None or not _is_alive(pid, stat):
         raise NoSuchProcess(f"Process {pid} has exited.", "`diag run -- COMMAND` starts it anew.")
-    if int(procfs.read(f"{pid}/stat").rpartition(") ")[2].split()[6]) & _KERNEL_THREAD:
+    if _flags(pid, pid) & _KERNEL_THREAD:
         raise DiagError(f"{stat.name} (pid {pid}) is a kernel thread.", "Name a daemon instead.")
     if pid == os.getpid():
         raise DiagError("diag cannot attach to itself.", "Name another process.")
@@ -150,8 +150,23 @@ def _ancestors(pid: int, everyone: dict[int, Stat]) -> set[int]:
 
 
 def _is_alive(pid: int, stat: Stat) -> bool:
-    """A main thread that has ended is a zombie while the others run on."""
-    return stat.state not in "ZX" or len(procfs.numbers(f"{pid}/task")) > 1
+    return stat.state not in "ZX" or _has_threads(pid)
+
+
+def _has_threads(pid: int) -> bool:
+    """The main thread may have ended while others run on."""
+    if thread_lives(pid, pid):
+        return True
+    return any(thread_lives(pid, tid) for tid in procfs.numbers(f"{pid}/task"))
+
+
+def thread_lives(pid: int, tid: int) -> bool:
+    return not _flags(pid, tid) & _EXITING
+
+
+def _flags(pid: int, tid: int) -> int:
+    fields = procfs.read(f"{pid}/task/{tid}/stat").rpartition(") ")[2].split()
+    return int(fields[6]) if fields else _EXITING
 
 
 def _executable(pid: int) -> str:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from diag._model.errors import DiagError
 from diag._model.events import Unfinished
 from diag._model.records import Record
-from diag._model.snapshots import DescriptorListing
+from diag._model.snapshots import DescriptorListing, ProcessInfo
 
 
 class Unavailable(DiagError):
@@ -44,6 +44,9 @@ class Tracer(ABC):
     def blocked(self) -> list[Unfinished]:
         """The calls in progress, if it can tell while it is attached."""
         return []
+
+    def described(self, info: ProcessInfo) -> None:  # noqa: B027
+        """The state is about to know of these threads."""
 
     def listed(self, listing: DescriptorListing) -> None:  # noqa: B027
         """The state is about to rely on these descriptors."""

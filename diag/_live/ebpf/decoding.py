@@ -44,9 +44,9 @@ class Ending(NamedTuple):
 
 class Decoder:
     def __init__(
-        self, source: Source, architecture: Architecture, ids: Ids, stacks: Stacks | None
+        self, source: Source, root: int, architecture: Architecture, ids: Ids, stacks: Stacks | None
     ) -> None:
-        self.source, self.calls = source, 0
+        self.source, self.calls, self._root = source, 0, root
         self.process_of: dict[int, int] = {}  # the tasks that the state knows of
         self._architecture, self._ids, self._stacks = architecture, ids, stacks
         self._syscalls = {n: syscall_named(name) for n, name in architecture.names.items()}
@@ -114,6 +114,8 @@ class Decoder:
         if tid == pid:
             self._endings.pop(-pid, None)  # of an earlier process with this id
         self.process_of[tid] = pid
+        if pid == self._root:  # which is what the state assumes
+            return []
         stat = Stat.of(pid)
         name, parent = (stat.name, stat.parent) if stat else (None, None)
         text, tids = f"{pid} ({name}) has thread {tid}", tuple({pid, tid})

@@ -19,12 +19,12 @@ from diag._live.proc import procfs
 from diag._live.proc.patience import gathered
 from diag._live.syscalls import call_in_progress
 from diag._live.syscalls.architecture import Architecture, native
-from diag._live.target import Target
+from diag._live.target import Target, thread_lives
 from diag._live.tracer import Tracer, Unavailable
 from diag._model.calls import Call
 from diag._model.events import CallTotal, Exit, Remark, Unfinished
 from diag._model.records import Record
-from diag._model.snapshots import DescriptorListing
+from diag._model.snapshots import DescriptorListing, ProcessInfo
 from diag._model.source import Source
 
 _BLOCKED_FROM = 10_000_000  # nanoseconds
@@ -76,7 +76,7 @@ class EbpfTracer(Tracer):
         except OSError as error:
             raise refusal(error.strerror or "") from error
         self._maps, self.bcc_version = self._probe.maps, self._probe.bcc_version
-        self._decoder = Decoder(source, self._architecture, self._ids, unwinder)
+        self._decoder = Decoder(source, target.pid, self._architecture, self._ids, unwinder)
         self._settings = protocol.Settings(
             bytes_allowed=self._buffer.size // _BACKLOG_SHARE,
             namespace=self._ids.namespace,
@@ -121,7 +121,7 @@ class EbpfTracer(Tracer):
         for pid, tid, seed in fresh:
             self._seeds.add(tid)
             self._maps["seeds"].put(seed, b"")
-            if not os.path.exists(f"/proc/{pid}/task/{tid}"):
+            if not thread_lives(pid, tid):
                 self._maps["seeds"].remove(seed)  # or whoever next gets its id would be followed
         gathered(self._introduce(fresh), 1)
         self._set(introduced_tid=0)
@@ -185,6 +185,9 @@ class EbpfTracer(Tracer):
             if call := call_in_progress(self._source, tid, number, args, read, since, seconds):
                 call.line = next(self._decoder.lines)
                 yield Unfinished(call)
+
+    def described(self, info: ProcessInfo) -> None:
+        self._decoder.process_of.update(dict.fromkeys(info.tids, info.pid))
 
     def listed(self, listing: DescriptorListing) -> None:
         pid = self._ids.for_probe(listing.pid or 0)

@@ -76,7 +76,7 @@ class StraceTracer(Tracer):
 
     def attach(self) -> None:
         # The keeper's own limit, for when diag is suspended.
-        self._deadline = time.monotonic() + self._seconds + 1
+        self._deadline = time.monotonic() + self._seconds + 2
         pids = self._target.processes(self._follow)
         session = self._start(pids)
         give_up = time.monotonic() + PATIENCE
@@ -122,8 +122,8 @@ class StraceTracer(Tracer):
         return bool(self._sessions)
 
     def processes(self) -> list[int]:
-        pids = (procfs.fields(f"{tid}/status").get("Tgid") for tid in self._tids)
-        return sorted({int(pid) for pid in pids if pid})
+        pids = (procfs.fields(f"{tid}/status").get("Tgid", tid) for tid in self._tids)
+        return sorted(set(map(int, pids)))
 
     def _read(self, lines: Iterable[str]) -> list[Record]:
         records: list[Record] = []
