@@ -3,28 +3,21 @@
 import math
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
 from itertools import chain
 
 from diag._live.options import Backend, Follow
-from diag._live.proc import Inspector, descriptors, process_info
-from diag._live.proc.patience import gathered
-from diag._live.proc.processes import Stat
+from diag._live.survey import Survey
 from diag._live.target import NoSuchProcess, Target
 from diag._live.tracer import Tracer, Unavailable
 from diag._model.errors import DiagError
 from diag._model.events import CaptureInfo, Gap, Remark
 from diag._model.records import Record
-from diag._model.snapshots import DescriptorListing, ProcessInfo
 from diag._model.source import Clock, Source
 
 TICK = 0.1  # seconds between batches
-MOST_INSPECTED = 32  # processes
-INSPECTION_SECONDS = 5  # after which no further process is begun
 LAST_WORDS = 0.5  # seconds to wait for the news of how the target ended
-LISTING_SHARE = 0.02  # of diag's time that listing descriptors after gaps may take
 SLOWS_THE_TARGET = "strace slows a busy daemon many times over while it is attached."
 
 
@@ -51,11 +44,9 @@ class Capture:
         )
         self._backend, self._follow, self._warn = backend, follow, warn
         self._resources = ExitStack()
-        self._inspectors: dict[int, Inspector] = {}
         self._first: list[Record] = []
         self.is_stopping = False
         self._began, self._ended = time.monotonic(), math.inf
-        self._next_listing = 0.0
 
     def __enter__(self) -> "Capture":
         if self._backend is not Backend.AUTO:
@@ -84,7 +75,8 @@ class Capture:
             try:
                 self._tracer = self._prepare(backend, resources)
                 self._check_running()
-                self._first = self._shared_with_tracer(self._seed())
+                self._survey = Survey(self.source, self.target, self._tracer)
+                self._first = self._survey.begin(self._follow)
                 self._tracer.attach()
             except Unavailable:
                 self._check_running()  # which is the better explanation
@@ -107,23 +99,6 @@ class Capture:
                 f"{self.target.name} (pid {self.target.pid}) exited before diag could attach.",
                 "For a daemon that dies at start-up, use `diag run -- COMMAND`.",
             )
-
-    def _seed(self) -> list[Record]:
-        self._inspectors = {}
-        if self.target.program:  # so far it is a copy of diag
-            self._inspector(self.target.pid)
-            info = process_info(self.source, self.target.pid)
-            return [replace(info, name=self.target.name, command=())] if info else []
-        pids = self.target.processes(self._follow)
-        seeds = _gather(self._inspector(pid).begin for pid in pids[:MOST_INSPECTED])
-        described = {record.pid for record in seeds if isinstance(record, ProcessInfo)}
-        others = (process_info(self.source, pid) for pid in pids if pid not in described)
-        return [*seeds, *filter(None, others)]
-
-    def _inspector(self, pid: int) -> Inspector:
-        if pid not in self._inspectors:
-            self._inspectors[pid] = Inspector(self.source, pid, context=pid == self.target.pid)
-        return self._inspectors[pid]
 
     def stop(self) -> None:
         """End after the present batch. It may be called from a signal handler or a thread."""
@@ -152,22 +127,20 @@ class Capture:
     def look(self) -> list[Record]:
         """The latest calls, those in progress, all that /proc shows, and the totals."""
         latest = [*self._tracer.take(), *self._tracer.blocked()]
-        return [*latest, *self._inspect(self._followed()), *self.totals()]
+        snapshots = self._survey.look(self._survey.followed())
+        return [*latest, *self._survey.among_calls(snapshots), *self.totals()]
 
     def records(self) -> Iterator[Record]:
         return chain.from_iterable(self)
 
     def __iter__(self) -> Iterator[list[Record]]:
         yield [self.source, self.info, *self._first]
-        self._first, is_stale = [], False
+        self._first = []
         while not self._is_over():
             tick = time.monotonic()
             batch = self._tracer.take()
-            is_stale = is_stale or Gap in map(type, batch)
-            if is_stale and tick > self._next_listing:
-                batch += self._resynchronise()
-                is_stale = False
-            yield batch
+            self._survey.is_stale |= Gap in map(type, batch)
+            yield batch + self._survey.resynchronise()
             left = (self.duration or math.inf) - self.seconds
             time.sleep(max(0, min(tick + TICK - time.monotonic(), left)))
         self.target_exited = not self.target.is_running()
@@ -179,9 +152,9 @@ class Capture:
                 break
             time.sleep(0.01)
             yield self._tracer.take()
-        self.survivors += self._followed()
+        self.survivors += self._survey.followed()
         yield self._tracer.detach()
-        yield [*self._inspect(self.survivors), *self.totals()]
+        yield [*self._survey.look(self.survivors), *self.totals()]
 
     def _is_over(self) -> bool:
         self.target_exited = self.target_exited or not self.target.is_running()
@@ -191,40 +164,3 @@ class Capture:
         if not self._tracer.follows_anything():
             return True
         return self.seconds >= (self.duration or math.inf)
-
-    def _followed(self) -> list[int]:
-        others = [
-            pid for pid in self._tracer.processes() if pid != self.target.pid and Stat.of(pid)
-        ]
-        return ([self.target.pid] * self.target.is_running() + others)[:MOST_INSPECTED]
-
-    def _inspect(self, pids: list[int]) -> list[Record]:
-        inspectors = self._inspectors = {pid: self._inspector(pid) for pid in pids}
-        return self._shared_with_tracer(_gather(each.look for each in inspectors.values()))
-
-    def _resynchronise(self) -> list[Record]:
-        """What became of the descriptors during a gap."""
-        began = time.monotonic()
-        listings, _ = gathered((descriptors(self.source, pid) for pid in self._followed()), 1)
-        records = self._shared_with_tracer([*filter(None, listings)])
-        self._next_listing = began + max(1, (time.monotonic() - began) / LISTING_SHARE)
-        return records
-
-    def _shared_with_tracer(self, records: list[Record]) -> list[Record]:
-        for record in records:
-            if isinstance(record, DescriptorListing):
-                self._tracer.listed(record)
-            elif isinstance(record, ProcessInfo):
-                self._tracer.described(record)
-        return records
-
-
-def _gather(inspections: Iterable[Callable[[], list[Record]]]) -> list[Record]:
-    """Many workers may all be slow to answer, for one reason."""
-    records: list[Record] = []
-    give_up = time.monotonic() + INSPECTION_SECONDS
-    for inspect in inspections:
-        records += inspect()
-        if time.monotonic() > give_up:
-            break
-    return records

@@ -18,6 +18,7 @@ class Tracer(ABC):
     name: str
     lost = 0  # events that were dropped
     sampled_out = 0  # calls that were only counted
+    is_behind = False  # the last `take` left older calls for the next
 
     @abstractmethod
     def attach(self) -> None: ...

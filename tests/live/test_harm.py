@@ -67,6 +67,10 @@ class Attached:
         self.helpers = psutil.Process(diag.pid).children(recursive=True)
         work(worker)
 
+    def suspend(self):
+        os.killpg(self.diag.pid, signal.SIGTSTP)  # Ctrl-Z
+        wait_for(lambda: psutil.Process(self.diag.pid).status() == psutil.STATUS_STOPPED, "a stop")
+
     def assert_let_go(self):
         wait_for(lambda: not tracer_of(self.worker.pid), "the tracer to leave")
         wait_for(lambda: not any(is_loaded(int(each)) for each in self.programs), "no probes")
@@ -93,7 +97,7 @@ def attached(worker, backend, duration=200, stdout=subprocess.PIPE):
     options = [f"--backend={backend}", f"--duration={duration}", "--format=json"]
     command = [*DIAG, "attach", str(worker.pid), *options]
     with subprocess.Popen(
-        command, stdout=stdout, stderr=subprocess.PIPE, start_new_session=True
+        command, stdout=stdout, stderr=subprocess.PIPE, preexec_fn=os.setpgrp
     ) as diag:
         try:
             yield Attached(diag, worker, backend)
@@ -137,7 +141,7 @@ def test_time_up_lets_go_though_standard_output_is_blocked(worker, backend):
 
 def test_a_suspended_diag_does_not_stall_the_target(worker, backend):
     with attached(worker, backend) as run:
-        os.killpg(run.diag.pid, signal.SIGSTOP)  # an orphaned group ignores Ctrl-Z's own signal
+        run.suspend()
         work(worker, MORE_THAN_PIPES_HOLD)
         os.killpg(run.diag.pid, signal.SIGCONT)
         run.diag.terminate()
@@ -148,7 +152,7 @@ def test_a_suspended_diag_does_not_stall_the_target(worker, backend):
 def test_strace_leaves_on_time_while_diag_is_suspended(worker):
     require_tracers()
     with attached(worker, "strace", duration=2) as run:
-        os.killpg(run.diag.pid, signal.SIGSTOP)
+        run.suspend()
         run.assert_let_go()
 
 

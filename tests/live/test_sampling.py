@@ -9,6 +9,7 @@ from diag._diagnose import diagnose
 from diag._live.capture import Capture
 from diag._live.ebpf import tracer
 from diag._live.options import Backend
+from diag._live.survey import Survey
 from diag._live.target import find_target
 from diag._model.calls import Call
 from diag._model.events import Gap
@@ -140,3 +141,30 @@ def test_gaps_make_no_finding_of_healthy_churn(tmp_path):
     diagnosis = diagnose(records)
     assert diagnosis.capture.sampled_out
     assert diagnosis.findings == ()
+
+
+def test_a_listing_does_not_overtake_the_close_that_came_before_it(tmp_path, monkeypatch):
+    require_tracers()
+    program = """
+        import os, socket
+        log = os.open("daemon.log", os.O_WRONLY | os.O_CREAT)
+        print(flush=True), input(), os.close(log)
+        stray = socket.socket()
+        print(flush=True), input()
+    """
+    with (
+        started(python(program), cwd=tmp_path) as process,
+        Capture(find_target(process.pid), backend=Backend.EBPF) as capture,
+    ):
+        look = Survey.look
+
+        def look_after_the_close(*arguments):
+            process.stdin.write(b"\n")
+            process.stdout.readline()
+            return look(*arguments)
+
+        monkeypatch.setattr(Survey, "look", look_after_the_close)
+        records = capture.look()
+    listing = of_kind(records, DescriptorListing)[0]
+    assert [row.file.kind for row in listing.rows if row.fd == 3] == ["socket"]
+    assert records.index(calls_named(records, "close")[0]) < records.index(listing)

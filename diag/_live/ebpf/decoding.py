@@ -52,7 +52,7 @@ class Decoder:
         self._syscalls = {n: syscall_named(name) for n, name in architecture.names.items()}
         self.lines = count(1)
         self._epoch = 0.0
-        self._held: list[bytes] = []
+        self.held: list[bytes] = []
         self._children: dict[int, int] = {}  # by the time of their fork
         self._frames: dict[int, tuple[Frame, ...]] = {}  # for each thread's next call
         self._endings: dict[int, Ending] = {}  # by thread, or negated by process
@@ -90,7 +90,7 @@ class Decoder:
 
     def _with_children_known(self, events: list[bytes], last: bool) -> list[bytes]:
         """The events up to the first recent fork whose child has not yet run."""
-        events, forks = self._held + events, []
+        events, forks = self.held + events, []
         for index, event in enumerate(events):
             if event[_KIND_AT] == Event.FORK:
                 forks.append((index, HEAD.unpack_from(event)[0]))
@@ -100,7 +100,7 @@ class Decoder:
         recent = kernel_time() - _BIRTH_WAIT
         waiting = (index for index, at in forks if at not in self._children and at > recent)
         ready = len(events) if last else next(waiting, len(events))
-        self._held = events[ready:]
+        self.held = events[ready:]
         return events[:ready]
 
     def _translated(self, tid: int, pid: int, kind: int) -> tuple[int, int]:

@@ -142,7 +142,9 @@ class EbpfTracer(Tracer):
         events = self._buffer.take()
         if allowed != self._settings.bytes_allowed:
             self._set(bytes_allowed=allowed)
-        return self._decoder.decode(events)
+        records = self._decoder.decode(events)
+        self.is_behind = bool(self._decoder.held)
+        return records
 
     def _shared(self) -> protocol.Shared:
         return protocol.Shared.from_buffer_copy(self._maps["shared"].get(0) or b"")

@@ -52,7 +52,7 @@ class Session:
         assert self._keeper.stdout
         self._output = self._keeper.stdout
         self._partial = b""
-        self.has_ended = False
+        self.has_ended = self.has_more = False
 
     def lines(self, wait: float = 0) -> list[str]:
         data = self._partial
@@ -61,6 +61,7 @@ class Session:
                 break
             more, wait = os.read(self._output.fileno(), _MOST_AT_ONCE), 0
             data, self.has_ended = data + more, not more
+        self.has_more = len(data) >= _MOST_AT_ONCE
         whole, _, self._partial = data.rpartition(b"\n")
         return [line for line in whole.decode("utf-8", "replace").split("\n") if line]
 

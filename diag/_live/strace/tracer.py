@@ -100,6 +100,7 @@ class StraceTracer(Tracer):
             if session.has_ended:
                 session.close()
                 self._sessions.remove(session)
+        self.is_behind = any(session.has_more for session in self._sessions)
         return self._read(lines)
 
     def detach(self) -> list[Record]:

@@ -1,0 +1,106 @@
+"""Reads /proc for the followed processes, and fits what it shows in among their calls."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from diag._live.options import Follow
+from diag._live.proc import Inspector, descriptors, process_info
+from diag._live.proc.patience import gathered
+from diag._live.proc.processes import Stat
+from diag._live.target import Target
+from diag._live.tracer import Tracer
+from diag._model.calls import Call
+from diag._model.records import Record
+from diag._model.snapshots import DescriptorListing, ProcessInfo
+from diag._model.source import Source
+
+MOST_PROCESSES = 32
+PATIENCE = 5  # seconds after which no further process is begun
+LISTING_SHARE = 0.02  # of diag's time that listing descriptors after gaps may take
+
+
+class Survey:
+    def __init__(self, source: Source, target: Target, tracer: Tracer) -> None:
+        self._source, self._target, self._tracer = source, target, tracer
+        self._inspectors: dict[int, Inspector] = {}
+        self._next_listing = 0.0
+        self.is_stale = False  # there has been a gap since descriptors were listed
+
+    def begin(self, follow: Follow) -> list[Record]:
+        """What is there before the first call."""
+        if self._target.program:  # so far it is a copy of diag
+            info = process_info(self._source, self._target.pid)
+            return self._told([replace(info, name=self._target.name, command=())] if info else [])
+        pids = self._target.processes(follow)
+        seeds = _gather(each.begin for each in self._inspectors_of(pids[:MOST_PROCESSES]))
+        described = {record.pid for record in seeds if isinstance(record, ProcessInfo)}
+        others = (process_info(self._source, pid) for pid in pids if pid not in described)
+        return self._told([*seeds, *filter(None, others)])
+
+    def followed(self) -> list[int]:
+        """The processes that are still there, the target first."""
+        root = self._target.pid
+        others = [pid for pid in self._tracer.processes() if pid != root and Stat.of(pid)]
+        return ([root] * self._target.is_running() + others)[:MOST_PROCESSES]
+
+    def look(self, pids: list[int]) -> list[Record]:
+        return _gather(each.look for each in self._inspectors_of(pids))
+
+    def resynchronise(self) -> list[Record]:
+        """What became of the descriptors during a gap, if it is time to ask."""
+        began = time.monotonic()
+        if not self.is_stale or began < self._next_listing:
+            return []
+        listings, _ = gathered((descriptors(self._source, pid) for pid in self.followed()), 1)
+        self._next_listing = began + max(1, (time.monotonic() - began) / LISTING_SHARE)
+        return self.among_calls([*filter(None, listings)])
+
+    def among_calls(self, snapshots: list[Record]) -> list[Record]:
+        """With the calls made meanwhile, so that a listing neither overtakes a close that came
+        before it nor undoes a later one."""
+        self._told(snapshots)
+        calls = self._tracer.take()
+        others = [each for each in snapshots if not isinstance(each, DescriptorListing)]
+        self.is_stale = self._tracer.is_behind
+        if self.is_stale:
+            return [*others, *calls]
+        closes = [each for each in calls if isinstance(each, Call) and each.name == "close"]
+        listings = (each for each in snapshots if isinstance(each, DescriptorListing))
+        return [*others, *calls, *(_without_closed(each, closes) for each in listings)]
+
+    def _inspectors_of(self, pids: list[int]) -> list[Inspector]:
+        self._inspectors = {
+            pid: self._inspectors.get(pid)
+            or Inspector(self._source, pid, context=pid == self._target.pid)
+            for pid in pids
+        }
+        return list(self._inspectors.values())
+
+    def _told(self, records: list[Record]) -> list[Record]:
+        """The tracer must know what the state will rely on."""
+        for record in records:
+            if isinstance(record, DescriptorListing):
+                self._tracer.listed(record)
+            elif isinstance(record, ProcessInfo):
+                self._tracer.described(record)
+        return records
+
+
+def _without_closed(listing: DescriptorListing, closes: list[Call]) -> DescriptorListing:
+    began = listing.time or 0
+    closed = {each.fd for each in closes if (each.time or 0) + (each.duration or 0) >= began}
+    rows = [row for row in listing.rows if row.fd not in closed]
+    # The close may be another process's, so the row's absence proves nothing.
+    return replace(listing, rows=rows, complete=listing.complete and rows == listing.rows)
+
+
+def _gather(inspections: Iterable[Callable[[], list[Record]]]) -> list[Record]:
+    """Many workers may all be slow to answer, for one reason."""
+    records: list[Record] = []
+    give_up = time.monotonic() + PATIENCE
+    for inspect in inspections:
+        records += inspect()
+        if time.monotonic() > give_up:
+            break
+    return records
