@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 PATIENCE = 0.7  # seconds before it appears
+LARGE = 1 << 20  # bytes; less may be someone pasting into the terminal
 
 T = TypeVar("T")
 
@@ -22,7 +23,7 @@ class ReadingBar:
         self._bar: Progress | None = None
 
     def update(self, done: int, total: int) -> None:
-        if self._due is None or time.monotonic() < self._due:
+        if self._due is None or done < LARGE or time.monotonic() < self._due:
             return
         self._due = time.monotonic() + 0.2
         self._bar = self._bar or _started()

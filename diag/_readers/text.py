@@ -36,7 +36,9 @@ class TextReader:
     def batches(self, blocks: Iterable[Block]) -> Iterator[list[Record]]:
         for index, block in enumerate(blocks):
             if index == 0:
-                self.strace.expects_ltrace = ltrace.looks_like_ltrace(map(bare, block.lines[:300]))
+                self.strace.ltrace.is_expected = ltrace.looks_like_ltrace(
+                    map(bare, block.lines[:300])
+                )
             self.source.lines += block.overlong
             self.source.unread += block.overlong
             self._read(block, is_first=index == 0)

@@ -6,7 +6,7 @@ import time
 from datetime import date, datetime, timedelta
 
 from diag._model.errors import DiagError
-from diag._model.events import Forking, Remark
+from diag._model.events import Forking, Remark, Unfinished
 from diag._model.records import Record
 from diag._model.source import DAY, Clock
 
@@ -61,7 +61,7 @@ class Window:
         return [record for record in records if self._keeps(record)]
 
     def _keeps(self, record: Record) -> bool:
-        timed = record.call if isinstance(record, Forking) else record
+        timed = record.call if isinstance(record, Forking | Unfinished) else record
         moment, source = getattr(timed, "time", None), getattr(timed, "source", None)
         if moment is None or source is None:
             return True
@@ -70,7 +70,7 @@ class Window:
             self._kept = True
             return True
         first, last = self._bounds[source.clock]
-        if first <= moment <= last:
+        if moment <= last and (first <= moment or isinstance(record, Unfinished)):
             self._kept = True
             return True
         self._any_dropped = True

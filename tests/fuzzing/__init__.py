@@ -1,6 +1,6 @@
 """Coverage-guided fuzzing. It needs `pip install atheris`, and is not part of CI.
 
-python -m tests.fuzzing text|saved CORPUS_FOLDER [-max_total_time=300]
+python -m tests.fuzzing readers|text|saved CORPUS_FOLDER [-max_total_time=300]
 
 Put samples in the corpus folder first; captures/*/input has some. What crashes goes into
 tests/readers/crashes/, where the ordinary tests replay it.

@@ -2,9 +2,11 @@
 
 import io
 import sys
+from contextlib import suppress
 from unittest.mock import patch
 
 import diag
+from diag._readers import read_paths
 from diag._report import Format, render
 
 SAVED_HEADER = b'{"format": "diag-capture", "version": 1}\n'
@@ -13,7 +15,7 @@ SAVED_HEADER = b'{"format": "diag-capture", "version": 1}\n'
 def text(content):
     """Every reader, the whole diagnosis and the plain reports."""
     try:
-        with patch.object(sys, "stdin", io.TextIOWrapper(io.BytesIO(content))):
+        with _piped(content):
             diagnosis = diag.analyze("-")
     except diag.DiagError:
         return None
@@ -21,6 +23,16 @@ def text(content):
     render(diagnosis, Format.TEXT).encode()
     render(diagnosis, Format.JSON).encode()
     return diagnosis
+
+
+def readers(content):
+    """The readers alone, which is many times quicker."""
+    with suppress(diag.DiagError), _piped(content):
+        list(read_paths(["-"]))
+
+
+def _piped(content):
+    return patch.object(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
 
 
 def saved(content):

@@ -26,6 +26,7 @@ CALL = 'open("/etc/my_hosts", O_RDONLY) = -1 ENOENT (No such file or directory)'
         f"ctld_1   | {CALL}",
         f"trace.log:{CALL}",
         f"412:{CALL}",
+        f"[pid xxxx] {CALL}",
         f"It keeps printing: {CALL}",
         'time="09:00" level=info msg="{}"'.format(CALL.replace('"', '\\"')),
     ],

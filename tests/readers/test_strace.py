@@ -38,6 +38,7 @@ def test_leaders(leader, tid, time, clock):
         ("4</srv/a) = 9>", 4, None, None),
         ("4</dev/zero<char 1:5>> <0.25>", 4, None, 0.25),
         ("-1 EACCES (Permission non accordée)", -1, "EACCES", None),
+        ("-1 ECONNREFU>", -1, "ECONNREFUSED", None),
         ("-1 (errno 13)", -1, "EACCES", None),
         ("? ERESTARTSYS (To be restarted if SA_RESTART is set)", -1, "ERESTARTSYS", None),
         ("-1 EIO (Input/output error) (INJECTED) <0.5>", -1, "EIO", 0.5),
@@ -92,6 +93,11 @@ def test_relative_times_add_up():
 def test_a_second_half_alone_counts_but_names_no_descriptor():
     (call,) = calls("[pid 5] <... close resumed>) = 0")
     assert (call.name, call.fd, call.result) == ("close", -1, 0)
+
+
+def test_a_call_with_no_result_whose_task_went_on_was_cut():
+    records = read("openat(AT_FDCWD, 0x1, O_RDON\nclose(3) = 0")
+    assert (only(Unfinished, records), records[0].unread) == ([], 1)
 
 
 def test_a_fork_is_announced_before_its_child_speaks():
@@ -168,15 +174,16 @@ def test_stderr_with_notices_and_output_spliced_in():
     assert records[0].unread == 0
 
 
-def test_stacks_and_dumps_belong_to_the_call_above():
+@pytest.mark.parametrize("earlier", [0, 200])
+def test_stacks_and_dumps_belong_to_the_call_above(earlier):
     records = read(
-        b'write(3, "hi", 2) = 2\n'
+        b"sync() = 0\n > /bin/a(main+0x1) [0x2]\n" * earlier + b'write(3, "hi", 2) = 2\n'
         b" | 00000  68 69                                             hi               |\n"
         b" > /lib/libc.so.6(write+0x10) [0xf8350]\n"
         b" > /usr/sbin/mom() [0x41a2]\n"
         b"close(3) = 0\n"
     )
-    write, close = only(Call, records)
+    *_, write, close = only(Call, records)
     assert write.stack == (
         Frame("/lib/libc.so.6", "write", 0xF8350),
         Frame("/usr/sbin/mom", None, 0x41A2),

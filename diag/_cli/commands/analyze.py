@@ -1,3 +1,4 @@
+import sys
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -15,6 +16,7 @@ from diag._cli.reporting import (
 )
 from diag._model.diagnosis import Confidence
 from diag._report import Format
+from diag._report.output import write_err
 
 EXAMPLES = """
     diag analyze trace.strace lsof.txt slurmctld.log   # diagnosed together
@@ -61,6 +63,8 @@ def analyze(
         ignore=ignore or (),
         min_confidence=min_confidence,
     )
+    if "-" in paths and sys.stdin and sys.stdin.isatty():
+        write_err("Paste the text, then press Ctrl-D.\n")
     with closing(ReadingBar()) as bar:
         records = read_paths(paths, since=since, until=until, progress=bar.update)
         reporting.report(saving(bar.until_end_of(records), save, redact=redact))

@@ -27,7 +27,8 @@ _LOGFMT = re.compile(
 )
 # What a journal, a time-stamping filter or grep puts before a line of strace.
 _PREFIX = re.compile(
-    r"(?:.{0,80}? [\w.-]{1,40}\[\d{1,7}\]: |.{0,80}? [sl]trace: |\[ {0,6}\d{1,7}\.\d{6}\] "
+    r"(?:.{0,80}? [\w.-]{1,40}\[\d{1,7}\]: |.{0,80}? [sl]trace: |\[(?: {0,6}\d{1,7}\.\d{6}"
+    r"|pid [^\]]{1,12})\] "
     r"|\[?(?:\d{4}-\d\d-\d\d[T ]|[A-Z][a-z]{2} [ \d]\d )[\d:.,]{8,18}(?:Z|[+-][\d:]{4,5})?\]? "
     r"|(?:[A-Za-z./][\w./-]{0,200}?(?:\.(?P<tid>\d{2,7}))?:)?(?:\d{1,9}[:-])??(?=[\[a-z<+-]"
     r"|\d+[ .]|\d\d:\d\d:\d\d[. ]))",
@@ -43,7 +44,7 @@ def bare(line: str) -> str:
     """The line as the program wrote it. Indentation and trailing spaces are kept."""
     if not line.isprintable():
         line = _TERMINAL.sub("", line)
-    if "&" in line:
+    if "&" in line and not ('"' in line and "&quot;" in line):  # else they are the program's data
         line = _ENTITY.sub(lambda entity: html.unescape(entity[0]), line)
     if not line.isascii():
         line = line.translate(_TYPOGRAPHY)

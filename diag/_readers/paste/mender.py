@@ -61,7 +61,7 @@ class Mender:
     def take(self, number: int, raw: str) -> list[Line]:
         """The lines that this one completes."""
         text = framing.bare(raw)
-        self.repairs += text != raw
+        self.repairs += text != raw and not raw.startswith(" > /")  # a frame of -k is no quotation
         if not text or text.isspace():
             return [] if self._is_double_spaced or self._needs(raw) else self.release()
         first, *others = self._divided(*self._with_stub(number, text))

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from copy import copy
 from itertools import islice
 
 from diag._model.calls import FORKS, WRITES, Call
-from diag._model.events import Exit, Forking, Gap, LibraryCall, Unfinished
+from diag._model.events import Exit, Gap, LibraryCall
 from diag._model.records import Record
 from diag._model.source import Clock, Source
-from diag._readers.limits import LONGEST_ARGUMENTS, LONGEST_STRING, MOST_FRAMES, MOST_PENDING
-from diag._readers.strace import events, grammar, ltrace
+from diag._readers.limits import LONGEST_ARGUMENTS, LONGEST_STRING, MOST_FRAMES
+from diag._readers.strace import events, grammar
 from diag._readers.strace.clock import Timekeeper
+from diag._readers.strace.halves import Halves
+from diag._readers.strace.ltrace import LtraceReader
 from diag._readers.strace.names import UNNAMED
 from diag._readers.strace.spelling import respell
 from diag._readers.strace.summary import SummaryReader
@@ -30,17 +31,15 @@ class StraceReader:
         self.source = source
         self.time = Timekeeper()
         self.roll = Roll(tid)
-        self.pending: dict[int, Call] = {}  # first halves, by task
+        self.halves = Halves()
         self.latest: Call | None = None  # the owner of any -k frames that follow
         self.head: re.Match[str] | None = None  # of the latest call
         self.ordinary = 0  # whole calls since the last break or unusual spelling
-        self.expects_ltrace = False
-        self._is_ltrace: bool | None = None
+        self.ltrace = LtraceReader()
         self._open: Call | None = None  # its line stopped short
         self._interrupted = False  # by a notice, so the next text carries on with it
         self._broken = False
-        self._doubtful: set[Call] = set()  # their second halves may have been left out
-        self._library, self._summary = ltrace.LtraceReader(), SummaryReader()
+        self._summary = SummaryReader()
 
     @property
     def is_between_calls(self) -> bool:
@@ -70,7 +69,7 @@ class StraceReader:
     @property
     def has_just_printed(self) -> bool:
         """Whether foreign text here would be the program's own output."""
-        calls = (self._open, self.latest, *islice(self.pending.values(), 100))
+        calls = (self._open, self.latest, *islice(self.halves.values(), 100))
         return any(call and call.name in WRITES and _TERMINAL.match(call.args) for call in calls)
 
     def attach(self, pid: int) -> None:
@@ -79,16 +78,13 @@ class StraceReader:
 
     def elide(self) -> None:
         """Lines were left out here. That is a Gap if more calls follow."""
-        self._broken, self._is_ltrace, self.ordinary = self.head is not None, None, 0
+        self._broken, self.ordinary = self.head is not None, 0
+        self.ltrace.reset()
 
     def finish(self) -> Sequence[Record]:
         records: list[Record] = []
         self._abandon(records)
-        blocked = [call for call in self.pending.values() if call not in self._doubtful]
-        self.pending.clear()
-        for call in blocked:
-            respell(call)
-        return [*records, *(Unfinished(call) for call in blocked if "exit" not in call.name)]
+        return [*records, *self.halves.unfinished()]
 
     def _records(self, number: int, text: str, first: re.Match[str]) -> list[Record] | None:
         if first["name"] and not grammar.is_surely_a_record(first):
@@ -110,20 +106,21 @@ class StraceReader:
 
     def _record(self, number: int, text: str, head: re.Match[str], out: list[Record]) -> int | None:
         """Read the record at `head`, and say where it ends."""
-        self._abandon(out)
+        self._abandon(out, head)
         if self._broken:
-            self._broken, self._doubtful = False, set(self.pending.values())
+            self._broken = False
+            self.halves.doubt(number)
             out.append(Gap(self.source, "elision"))
         tid = self._owner(head)
         time = self.time.read(head["stamp"]) if head["stamp"] else None
         if head["event"]:
             return self._event(number, tid, time, text, head, out)
         name, body = head["name"] or head["resumed"], head.start(head.lastgroup or 0)
-        if self._in_ltrace(name, text[body : body + LONGEST_STRING]):
+        if self.ltrace.claims(name, text[body : body + LONGEST_STRING]):
             body -= len("<... ") * bool(head["resumed"])
             quoted, rest = text[body : body + LONGEST_STRING], text[head.end() :]
             library = LibraryCall(self.source, number, tid, time, quoted, name, rest)
-            calls = self._library.read(library, resumed=bool(head["resumed"]))
+            calls = self.ltrace.read(library, resumed=bool(head["resumed"]))
             if calls is None:
                 return None
             self._recognised("ltrace", head)
@@ -131,9 +128,12 @@ class StraceReader:
             return len(text)
         self._recognised("strace", head)
         call = Call(self.source, number, tid, time, name, -1, "", "", None, None, None)
-        first = self.pending.pop(tid, None)
         if head["resumed"]:
-            call = self._joined(first, call)
+            call = self.halves.resume(
+                call, self.time, is_marked=bool(head["column"] or head["bracketed"])
+            )
+        else:
+            self.halves.pop(tid, None)
         return self._rest(call, text, head.end(), out)
 
     def _recognised(self, kind: str, head: re.Match[str]) -> None:
@@ -142,41 +142,19 @@ class StraceReader:
         if self.time.clock is not Clock.NONE:
             self.source.clock = self.time.clock
 
-    def _in_ltrace(self, name: str, body: str) -> bool:
-        if self._is_ltrace is False:
-            return False
-        if self.expects_ltrace:
-            return True
-        if ltrace.shows_strace(body) and not (self._is_ltrace and ltrace.is_function(name)):
-            self._is_ltrace = False
-        elif ltrace.is_function(name):
-            self._is_ltrace = True
-        return bool(self._is_ltrace)
-
     def _owner(self, head: re.Match[str]) -> int:
         if head["column"]:
             return int(head["column"])
         if not head["bracketed"]:
             return self.roll.unmarked
-        tid, unmarked = int(head["bracketed"]), self.pending.get(0)
+        tid, unmarked = int(head["bracketed"]), self.halves.get(0)
         may_be_child = unmarked and unmarked.name in FORKS and not head["resumed"]
         if self.roll.is_the_first(tid) and not may_be_child:
             self.roll.unmarked = tid
             if unmarked and head["resumed"]:
-                self.pending[tid] = self.pending.pop(0)
+                self.halves[tid] = self.halves.pop(0)
         self.roll.announce(tid)
         return tid
-
-    def _joined(self, first: Call | None, second: Call) -> Call:
-        if first is None and second.tid == self.roll.unmarked and len(self.pending) == 1:
-            ((tid, only),) = self.pending.items()
-            if only.name == second.name and not (self.head and self.head["bracketed"]):
-                first = self.pending.pop(tid)
-        if first is None or first.name != second.name:
-            second.args = "..."
-            return second
-        first.resumed, first.duration = second.line, self.time.between(first.time, second.time)
-        return first
 
     def _rest(self, call: Call, text: str, start: int, out: list[Record]) -> int:
         """Read a call from `start`, where its arguments begin or go on."""
@@ -201,13 +179,9 @@ class StraceReader:
         call.args = (begun + args.removesuffix(" ").removesuffix("^C"))[:LONGEST_ARGUMENTS]
         if end.lastgroup == "glued":
             return end.start()
-        if end["heir"]:  # an execve that its process's leader will finish
-            return len(text) if self.roll.unmarked == call.tid else self._half(call, text, end, out)
-        return self._half(call, text, end, out)
-
-    def _half(self, call: Call, text: str, end: re.Match[str], out: list[Record]) -> int:
         self.ordinary += 1
-        self._suspend(call, out)
+        if not (end["heir"] and self.roll.unmarked == call.tid):  # it ends in another -ff file
+            out += self.halves.suspend(call)
         return grammar.next_head(text, end.end())
 
     def _returned(self, call: Call, text: str, start: int, out: list[Record]) -> int:
@@ -225,23 +199,6 @@ class StraceReader:
             out.append(call)
         return end
 
-    def _suspend(self, call: Call, out: list[Record]) -> None:
-        if len(self.pending) >= MOST_PENDING:
-            self.forget_the_oldest()
-        self.pending[call.tid] = call
-        if call.name in FORKS:
-            out.append(self.forking(call))
-
-    def forget_the_oldest(self) -> None:
-        for tid in list(self.pending)[: MOST_PENDING // 2]:
-            del self.pending[tid]
-
-    def forking(self, call: Call) -> Forking:
-        begun = copy(call)
-        if "flags=0x" in begun.args:
-            respell(begun)
-        return Forking(begun)
-
     def _carries_on(self, call: Call, text: str) -> bool:
         """Whether `text` ends the open call, whose line the program's own output broke."""
         if _RESUMPTION.match(text):
@@ -249,19 +206,20 @@ class StraceReader:
         is_broken = self._interrupted or grammar.SPLICED.match(call.args)
         return bool(is_broken and grammar.end_of_arguments(text, 0))
 
-    def _abandon(self, out: list[Record]) -> None:
-        """A line that never ended is a blocked call, unless it was plainly cut."""
+    def _abandon(self, out: list[Record], following: re.Match[str] | None = None) -> None:
+        """A line that never ended is a blocked call, unless it was cut or its task went on."""
         call, self._open, self._interrupted = self._open, None, False
         if call is None:
             return
+        went_on = following and following["name"] and self._owner(following) == call.tid
         if spliced := grammar.SPLICED.match(call.args):
             call.args, call.outcome = spliced[1], "?"
             respell(call)
             out.append(call)
-        elif call.resumed or grammar.is_cut(call.args):
+        elif call.resumed or went_on or grammar.is_cut(call.args):
             self.source.unread += 1
         else:
-            self._suspend(call, out)
+            out += self.halves.suspend(call)
 
     def _notice(self, notice: re.Match[str]) -> Sequence[Record]:
         self._interrupted = self._open is not None
@@ -288,18 +246,18 @@ class StraceReader:
         end = len(text) if closing < 0 else closing + len(mark) + 1
         body, self.latest = text[start:end][:LONGEST_STRING], None
         if superseded := events.SUPERSEDED.match(body):
-            self.pending.pop(tid, None)
-            if execve := self.pending.pop(int(superseded[1]), None):
-                execve.tid, self.pending[tid] = tid, execve
+            self.halves.pop(tid, None)
+            if execve := self.halves.pop(int(superseded[1]), None):
+                execve.tid, self.halves[tid] = tid, execve
             self.roll.gone(int(superseded[1]))
         elif event := events.event(self.source, line, tid, time, body):
-            if not self._is_ltrace and not self.expects_ltrace:
+            if not self.ltrace.is_reading:
                 self.source.taken_as("strace")
             if time is not None:
                 self.source.clock = self.time.clock
             self.head = self.head or head
             out.append(event)
             if isinstance(event, Exit):
-                self.pending.pop(tid, None)
+                self.halves.pop(tid, None)
                 self.roll.gone(tid)
         return grammar.next_head(text, end)

@@ -11,9 +11,9 @@ from typing import Any
 from diag._model.calls import FORKS, Call
 from diag._model.records import Record
 from diag._model.source import Clock
-from diag._readers.limits import MOST_PENDING
 from diag._readers.strace import StraceReader
 from diag._readers.strace.grammar import HEAD
+from diag._readers.strace.halves import forking
 
 # Whole calls, in an ordinary spelling, that show a text to be a capture rather than a paste.
 WARM_UP = 100
@@ -53,11 +53,10 @@ def read_ordinary(
     )
     parse_first_half, parse_return = _parsers(pid, time.clock)
     seconds = {Clock.TIME_OF_DAY: time.of_day, Clock.RELATIVE: time.relative}.get(time.clock, float)
-    source, pending = reader.source, reader.pending
+    source, pending = reader.source, reader.halves
     may_hold_output = not head["column"]  # only a file of strace's own has that column
     tids = _Numbers({"": reader.roll.unmarked})
-    if len(pending) >= MOST_PENDING:
-        reader.forget_the_oldest()
+    pending.make_room()
     append, call, numbers, taken = out.append, reader.latest, _NUMBERS, 0
     for number, line in lines:
         if found := parse_first_half(line) if line[-2:] == ".>" else None:
@@ -68,7 +67,7 @@ def read_ordinary(
                 "", None, None, None,
             )  # fmt: skip
             if name in FORKS:
-                append(reader.forking(call))
+                append(forking(call))
         elif found := parse_return(line):
             pid, stamp, name, fd, resumed, args, outcome, value, error, duration = found.groups()
             tid = tids[pid]
@@ -97,6 +96,10 @@ def read_ordinary(
             else:
                 break
             append(call)
+        elif line.startswith((" > ", " | ")):
+            reader.latest = call
+            if reader.read(number, line[1:]) is None:  # a frame of -k, or a dump
+                break
         elif (head := HEAD.match(line)) and head["event"] and line.endswith((" +++", " ---")):
             out += reader.read(number, line) or ()
             call, tids[""] = None, reader.roll.unmarked

@@ -2,6 +2,7 @@
 
 import errno
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from diag._model.notation import DECORATION, STRING
@@ -105,7 +106,7 @@ def outcome(text: str, start: int) -> tuple[Outcome, int]:
     value, error = found["value"], found["error"]
     if found["errno"]:
         error = errno.errorcode.get(int(found["errno"]), f"ERRNO_{found['errno']}")
-    error = error if value in ("-1", "?") else None
+    error = _whole(error) if error and value in ("-1", "?") else None
     end = noted = found.end()
     duration = None
     if end < len(text):
@@ -116,6 +117,13 @@ def outcome(text: str, start: int) -> tuple[Outcome, int]:
             noted = text.rfind(")", noted, last) + 1 or last
     seconds = float(duration[1]) if duration else None
     return Outcome(text[start:noted], -1 if error else _integer(value), error, seconds), end
+
+
+@lru_cache(256)
+def _whole(error: str) -> str:
+    """A terminal may have cut the name short."""
+    fitting = [name for name in errno.errorcode.values() if name.startswith(error)]
+    return fitting[0] if len(fitting) == 1 else error
 
 
 def _integer(value: str) -> int | None:

@@ -40,7 +40,25 @@ def looks_like_ltrace(lines: Iterable[str]) -> bool:
 
 class LtraceReader:
     def __init__(self) -> None:
+        self.is_expected = False  # the whole text looks like ltrace
+        self._is_ltrace: bool | None = None  # what the lines since the last break have shown
         self._begun: dict[int, list[LibraryCall]] = {}
+
+    @property
+    def is_reading(self) -> bool:
+        return self.is_expected or bool(self._is_ltrace)
+
+    def reset(self) -> None:
+        self._is_ltrace = None
+
+    def claims(self, name: str, body: str) -> bool:
+        """Whether a call is ltrace's. Names such as read are both a function and a system call."""
+        if self._is_ltrace is not False and not self.is_expected:
+            if shows_strace(body) and not (self._is_ltrace and is_function(name)):
+                self._is_ltrace = False
+            elif is_function(name):
+                self._is_ltrace = True
+        return self.is_reading
 
     def read(self, call: LibraryCall, *, resumed: bool) -> Sequence[LibraryCall] | None:
         """Complete a call whose `args` hold all the rest of its line."""
