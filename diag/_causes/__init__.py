@@ -3,10 +3,13 @@
 from functools import cache
 
 from diag._causes.cause import Cause
+from diag._daemons import check_advice
 from diag._model.discovery import modules_of
 
 
 @cache
 def catalogue() -> dict[str, Cause]:
     causes = (module.CAUSE for module in modules_of(__name__) if hasattr(module, "CAUSE"))
-    return {cause.id: cause for cause in causes}
+    by_id = {cause.id: cause for cause in causes}
+    check_advice(by_id)
+    return by_id

@@ -42,7 +42,7 @@ def time_spent(state: State) -> tuple[TimeSpent, ...]:
 def _place(state: State, wait: Wait) -> str:
     call, held = wait.longest, wait.descriptor
     file = state[Listings].file(wait.task.process, held) if held else None
-    if call.name in ACCEPTS or (file.state == "LISTEN" if file else call.name in MULTIPLEXERS):
+    if call.name in ACCEPTS or (file.state == "LISTEN" if file else call.name in _ONLY_WAITING):
         return IDLE
     if held and file and not call.address:
         return f"fd {held.fd}" if file.kind == "unknown" else str(file)

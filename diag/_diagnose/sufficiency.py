@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from diag._model.calls import FUTEXES, READS, WRITES
 from diag._state.state import State
 from diag._state.tasks import Trace
+from diag._state.trackers.chains import Chains
+from diag._state.trackers.facts import Facts
 from diag._state.trackers.logs_read import LogsRead
 from diag._state.trackers.noise import Noise
 
@@ -34,7 +36,12 @@ def _doubts(state: State) -> Iterator[str]:
             f"The process exited with status {ending.status}, for no reason that diag knows. "
             "Its last output and the end of its log may say why."
         )
+    facts = state[Facts]
+    if fatal := next((fact for fact in facts.of("fatal") if not facts.is_over(fact)), None):
+        yield f"A fatal error was logged that diag has no name for: {fatal.lines.last.message}"
     if state.capture:
+        if standstill := state[Chains].standstill(state.capture.pid):
+            yield standstill
         if state.capture.lost > calls:
             yield "Most events were lost. Attach again when the host is less busy."
     elif not any(map(_is_enough, traces)):

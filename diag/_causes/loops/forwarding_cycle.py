@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from diag._causes.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote, subject_of
-from diag._causes.loops.messages import cycles, logged_storms, self_loops
+from diag._causes.loops.messages import cycles, logged_storms, storm_is_shared
 from diag._causes.wording import pace, series, times, who
 from diag._state.state import State
 
@@ -9,12 +9,11 @@ ONE_SIDE = "One side cannot prove it: a flood that is forwarded one way looks th
 
 
 def detect(state: State) -> Iterator[Fault]:
-    circuits = list(cycles(state))
-    for cycle in circuits:
+    for cycle in cycles(state):
         sends = cycle.sent.calls
         subject = subject_of(state, cycle.sent.process, endpoint=cycle.target)
         yield Fault(
-            about="udp",
+            about="",
             summary=f"{who(subject)} and its peer at {cycle.target} forward the same messages "
             f"to each other{pace(cycle.sent.process.trace.rate_of(sends))}.",
             confidence=CONFIRMED if cycle.proof else POSSIBLE,
@@ -25,14 +24,14 @@ def detect(state: State) -> Iterator[Fault]:
             subject=subject,
             details=[] if cycle.proof else [f"{ONE_SIDE} Check where the peer forwards."],
         )
-    storms = logged_storms(state)
-    if (len(storms) > 1 or (storms and circuits)) and not any(self_loops(state)):
+    if storm_is_shared(state):
+        storms = logged_storms(state)
         hosts = series(forwarding.fields.get("host", "?") for forwarding, _ in storms)
         yield Fault(
-            about="udp",
-            summary=f"Daemons forward to {hosts} and handle the same messages again and again"
-            f"{pace(storms[0][1].lines.rate)}: they forward to each other.",
-            confidence=LIKELY,
+            about="",
+            summary=f"Messages that are forwarded to {hosts} come back, and are handled again and "
+            f"again{pace(storms[0][1].lines.rate)}.",
+            confidence=LIKELY if len(storms) > 1 else POSSIBLE,
             evidence=[Quote(fact.lines.last) for pair in storms[:2] for fact in pair],
             subject=subject_of(state, storms[0][0]),
         )

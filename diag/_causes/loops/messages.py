@@ -120,3 +120,10 @@ def logged_storms(state: State) -> list[tuple[Fact, Fact]]:
         if fact.lines.count >= 50 and fact.lines.count >= STORM * (fact.lines.seconds or 0)
     }
     return [(forwards[source], storm) for source, storm in storms.items() if source in forwards]
+
+
+def storm_is_shared(state: State) -> bool:
+    """Whether a storm in a log takes a second daemon, since this one does not feed itself."""
+    storms = logged_storms(state)
+    traced = any(trace.calls for trace in state.traces.values())
+    return not any(self_loops(state)) and (len(storms) > 1 or (bool(storms) and traced))

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from diag._causes.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote, subject_of
-from diag._causes.loops.messages import cycles, logged_storms, self_loops
+from diag._causes.loops.messages import logged_storms, self_loops, storm_is_shared
 from diag._causes.peers.stalls import stalls
 from diag._causes.wording import duration, pace, times, who
 from diag._state.addresses import OwnAddresses
@@ -17,7 +17,7 @@ def detect(state: State) -> Iterator[Fault]:
     traced = [*_feeding_itself(state), *_waiting_on_itself(state)]
     yield from traced
     storms = logged_storms(state)
-    if len(storms) == 1 and not any(cycles(state)):
+    if len(storms) == 1 and not storm_is_shared(state):
         forwarding, storm = storms[0]
         subject = subject_of(state, forwarding, host=forwarding.fields.get("host"))
         yield Fault(

@@ -8,14 +8,14 @@ from diag._causes.wording import duration, plural, who
 from diag._model.calls import READS, WRITES
 from diag._model.dns import parse_dns
 from diag._model.files import Endpoint
-from diag._model.snapshots import ProcessInfo, SocketRow
-from diag._state.addresses import OwnAddresses, holder_of, listed_sockets
+from diag._model.snapshots import SocketRow
+from diag._state.addresses import Holder, OwnAddresses, holder_of, listed_sockets
 from diag._state.state import State
+from diag._state.trackers.chains import Chains
 from diag._state.trackers.datagrams import DNS_PORT
-from diag._state.trackers.listings import Listings
 
 PATIENCE = 5.0  # seconds that a healthy peer may take over an answer
-STATES = {"T": "is stopped", "t": "is stopped by a debugger", "D": "is stuck in the kernel"}
+NOT_RUNNING = ("T", "t")
 
 
 def detect(state: State) -> Iterator[Fault]:
@@ -55,7 +55,8 @@ def _quiet_clients(state: State, clients: list[Stall]) -> Fault:
         subject=subject,
         fix=["Find those clients and end or repair them; a shorter time-out limits the harm."],
     )
-    _add_state_of_peer(state, fault, peer)
+    if peer:
+        _add_state_of_peer(state, fault, peer)
     return fault
 
 
@@ -77,8 +78,13 @@ def _quiet_peer(state: State, stall: Stall) -> Fault | None:
         evidence=_quotes(stall, "the request"),
         subject=subject,
     )
-    is_stuck = _add_state_of_peer(state, fault, peer)
-    return fault if (is_stuck and stall.seconds >= LONG) or _expects_more(stall) else None
+    is_stopped = _add_state_of_peer(state, fault, peer)
+    is_due = (
+        stall.is_sending or not stall.is_incoming
+    )  # a stopped client with nothing to say is idle
+    return (
+        fault if (is_stopped and is_due and stall.seconds >= LONG) or _expects_more(stall) else None
+    )
 
 
 def _expects_more(stall: Stall) -> bool:
@@ -102,31 +108,33 @@ def _quotes(stall: Stall, remark: str) -> list[Quote]:
 
 
 def _add_state_of_peer(state: State, fault: Fault, peer: Endpoint | None) -> bool:
-    """Name the peer if a listing has it. True if it is plainly not running."""
-    processes = {info.pid: info for info in state[Listings].rows(ProcessInfo)}
-    if peer and peer.port:
-        holders = [holder] if (holder := holder_of(state, peer)) else []
-    else:  # a log does not always say which port: a stopped listener with a queue will do
-        holders = [
-            holder
-            for holder in listed_sockets(state)
-            if isinstance(holder.row, SocketRow)
-            and holder.row.unread
-            and holder.file.state == "LISTEN"
-        ]
-    for holder in holders:
-        info = processes.get(holder.pid or 0)
-        condition = STATES.get((info.state or "")[:1]) if info else None
-        if info and condition:
-            fault.summary += f" That is {holder}, which {condition}."
-            fault.evidence += [Quote(holder.row, "the peer's socket"), Quote(info, "its state")]
-            fault.confidence, fault.urgency = CONFIRMED, Urgency.NOW
-            if condition == STATES["T"]:
-                fault.fix = [f"Let the peer go on: kill -CONT {holder.pid}"]
-            return True
-        if peer and peer.port:
-            fault.summary += f" That is {holder}."
-    return False
+    """Say who the peer is and what it does, if a listing has it. True if it is not running."""
+    chains, subject = state[Chains], fault.subject
+    pid = chains.peer_of(subject.pid, subject.fd) if subject.pid and subject.fd else None
+    holder = None if pid else holder_of(state, peer) if peer else _stopped_listener(state)
+    pid = pid or (holder.pid if holder else None)
+    if pid is None or pid == subject.pid:
+        return False
+    info, doing = chains.process(pid), chains.doing(pid)
+    fault.summary += f" That is {holder or chains.name(pid)}{f', which {doing}' if doing else ''}."
+    if not info or info.state not in NOT_RUNNING:
+        return False
+    fault.evidence += [Quote(holder.row, "the peer's socket")] if holder else []
+    fault.evidence.append(Quote(info, "the peer's state"))
+    fault.confidence, fault.urgency = CONFIRMED, Urgency.NOW
+    if info.state == "T":
+        fault.fix = [f"Let the peer go on: `kill -CONT {pid}`."]
+    return True
+
+
+def _stopped_listener(state: State) -> Holder | None:
+    """A log does not always give the port. A stopped process with callers waiting will do."""
+    for holder in listed_sockets(state):
+        info, row = state[Chains].process(holder.pid), holder.row
+        queued = isinstance(row, SocketRow) and row.unread and row.file.state == "LISTEN"
+        if queued and info and info.state in NOT_RUNNING:
+            return holder
+    return None
 
 
 CAUSE = Cause(
