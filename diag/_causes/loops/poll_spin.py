@@ -3,10 +3,11 @@ from collections.abc import Iterator
 
 from diag._causes.cause import POSSIBLE, Cause, Fault, Quote, Tie
 from diag._causes.loops.spins import describe_fd, spin_fault
-from diag._model.calls import EPOLLS, MULTIPLEXERS, Call
+from diag._model.calls import EPOLLS, MULTIPLEXERS, READS, WRITES, Call
 from diag._state.state import State
 from diag._state.trackers.loops import Loops, Spin
 
+TRANSFERS = READS | WRITES
 TROUBLE = {"NVAL": "is closed", "HUP": "has hung up", "RDHUP": "has hung up", "ERR": "is in error"}
 
 
@@ -19,7 +20,8 @@ def detect(state: State) -> Iterator[Fault]:
 
 
 def _ignores(state: State, spin: Spin, waits: list[Call]) -> Fault | None:
-    reported = Counter(fd for wait in waits for fd in wait.ready)
+    served = {c.fd for c in spin.sample if c.name in TRANSFERS and (c.result or 0) > 0}  # its log
+    reported = Counter(fd for wait in waits for fd in wait.ready if fd not in served)
     if not reported:
         return None
     fd, turns = reported.most_common(1)[0]

@@ -66,6 +66,11 @@ def test_a_loop_that_moves_data_is_work(analyze):
     assert ids(analyze((READY + 'read(4, "data", 512) = 4\n') * 600)) == []
 
 
+def test_polling_a_log_before_each_line_is_no_spin(analyze):
+    line = 'write(4, "2026-01-02 03:04:05 up\\n", 23) = 23\n'
+    assert ids(analyze((READY.replace("POLLIN", "POLLOUT") + line) * 20)) == []
+
+
 def test_a_zero_time_out_needs_a_clock(analyze):
     assert roots(analyze(timed(EMPTY * 2000, 0.0005))) == ["poll-spin"]
     assert ids(analyze(EMPTY * 2000)) == []
