@@ -17,6 +17,7 @@ __all__ = [
     "Statement",
     "advice_for",
     "check_advice",
+    "daemon_of_service",
     "family_of",
     "is_daemon",
     "profile_named",
@@ -29,6 +30,7 @@ FATAL = "fatal"
 HARMLESS = "harmless"  # the kind that keeps a message from being taken for anything else
 _LIBRARY = "libc"
 _REPORTERS = (GENERIC, _LIBRARY, "kernel", "systemd")  # they speak of other processes
+_TELLING_WORDS = 3  # a wording with fewer could be anyone's
 _TRUNCATED_LENGTHS = (9, 15)  # lsof's and the kernel's
 
 
@@ -67,6 +69,12 @@ def profile_named(name: str | None) -> Profile | None:
     return next(iter(exact or cut), None)
 
 
+def daemon_of_service(unit: str) -> str:
+    """The process that a systemd service runs."""
+    profile = profile_named(f"{unit}.service") or profile_named(unit)
+    return profile.name if profile else unit
+
+
 def is_daemon(name: str | None) -> bool:
     return profile_named(name) is not None
 
@@ -94,7 +102,7 @@ def check_advice(causes: Collection[str]) -> None:
 
 @cache
 def _index(family: Profile | None) -> Index[tuple[str, Profile, bool]]:
-    """The wordings that a member of this family may use; all of them for a stranger."""
+    """The wordings that this family may use; with none, those that tell by themselves."""
     generic = _loaded()[GENERIC]
     speakers = [
         profile
@@ -107,6 +115,7 @@ def _index(family: Profile | None) -> Index[tuple[str, Profile, bool]]:
         for profile in [*(speaker for speaker in speakers if speaker is not generic), generic]
         for needs_death, messages in ((False, profile.messages), (True, profile.last_words))
         for kind, wording in messages
+        if family or profile.name in _REPORTERS or len(wording.words) >= _TELLING_WORDS
     )
 
 

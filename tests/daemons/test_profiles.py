@@ -4,7 +4,7 @@ import re
 import pytest
 
 from diag._causes import catalogue
-from diag._daemons import advice_for, check_advice, profile_named, recognise
+from diag._daemons import advice_for, check_advice, family_of, profile_named, recognise
 from diag._daemons.nodes import contains, expand, fold
 from diag._daemons.wordings import Wording
 from tests.support import ROOT, report_of, run_diag
@@ -168,7 +168,7 @@ def test_names(name, daemon):
     ],
 )
 def test_messages(message, kind, fields):
-    (statement,) = recognise(message)
+    (statement,) = recognise(message) or recognise(message, family_of("PBS"))
     assert statement.kind == kind
     assert fields.items() <= statement.fields.items()
 

@@ -97,3 +97,51 @@ def test_live_munged_that_listens_again_is_no_fault(state, found):
         [live, SocketRow(source=live, line=0, text="", file=file), log, *lines, capture]
     )
     assert [finding.confidence for finding in diagnosis.findings] == found
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "May  1 02:00:00 n1 sshd[9]: fatal: ssh_packet_get_string: invalid format",
+        "May  1 02:00:00 n1 portal[9]: Invalid credential",
+        "fatal: invalid option: --colour",
+    ],
+)
+def test_a_schedulers_short_wordings_are_not_another_programs(analyze, line):
+    assert ids(analyze(line)) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "cause", "process"),
+    [
+        ("unmunge: Error: Invalid credential", "munge-key-mismatch", "unmunge"),
+        (
+            'munge: Error: Unable to access "/run/munge/munge.socket.2": No such file',
+            "munge-down",
+            "munge",
+        ),
+        (
+            "May  1 02:00:00 n1 start.sh[9]: [2024-05-01T02:00:00] fatal: Can't find plugin for select/x",
+            "bad-configuration",
+            "Slurm",
+        ),
+        (
+            "slurmctld: error: open /var/log/a.log: Permission denied\nslurmctld: fatal: failed to initialize a plugin",
+            "permission-denied",
+            "slurmctld",
+        ),
+    ],
+)
+def test_who_said_it(analyze, text, cause, process):
+    finding = analyze(text).findings[0]
+    assert (finding.id, finding.subject.process) == (cause, process)
+
+
+@pytest.mark.parametrize(("now", "found"), [("09:00:25", ["crash-loop"]), ("09:01:30", [])])
+def test_live_a_crash_loop_ends_when_the_next_death_is_overdue(now, found):
+    live, log = Source("live", clock=Clock.EPOCH, live=True), Source("MasterLog")
+    process = ProcessInfo(source=live, line=1, text="", time=moment(f"2024-05-01T{now}"), pid=7)
+    reader, death = LogReader(log), "05/01/24 09:00:{0}0 The SCHEDD (pid 2{0}) exited with status 4"
+    lines = [reader.read(n + 1, death.format(n))[0] for n in range(3)]
+    capture = CaptureInfo(backend="ebpf", pid=7, process="condor_master", host="n1")
+    assert ids(diagnose([live, process, log, *lines, capture])) == found

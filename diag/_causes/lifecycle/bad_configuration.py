@@ -25,7 +25,7 @@ def detect(state: State) -> Iterator[Fault]:
         fact = max(attempt, key=lambda fact: len(fact.fields))
         path, number = fact.fields.get("path"), fact.fields.get("line")
         subject = subject_of(state, fact, path=path)
-        place = f"{path or 'its configuration'}{f', line {number}' if number else ''}"
+        place = f"{path or 'its configuration'}, line {number}" if number else "its configuration"
         started = fact.log.started
         has_started_since = bool(started and started.line > last.lines.last.line)
         yield Fault(
@@ -73,6 +73,6 @@ CAUSE = Cause(
     confirm=("journalctl -u {process} -n 30",),
     fix=("Correct the setting that the message names, and start the daemon again.",),
     detect=detect,
-    symptom_of={"name-not-resolved": Tie.PROCESS, "permission-denied": Tie.PATH},
+    symptom_of=dict.fromkeys(("name-not-resolved", "permission-denied"), Tie.PROCESS),
     rank=16,
 )

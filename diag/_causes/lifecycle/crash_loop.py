@@ -54,9 +54,12 @@ def detect(state: State) -> Iterator[Fault]:
 
 
 def _has_settled(state: State, run: list[Death], name: str | None) -> bool:
-    """Whether its own log shows a later start that outlived every one in the loop."""
+    """Whether a later start has outlived every one in the loop."""
     pairs = pairwise(run)
     longest = max((seconds_between(a.record, b.record) or 0 for a, b in pairs), default=0)
+    fact = run[-1].fact
+    if state.capture and fact and longest and (state[Facts].age(fact) or 0) > 3 * longest:
+        return True  # the next death is long overdue
     starts = (fact for fact in state[Facts].ever("started") if fact.daemon == name)
     return any(
         (seconds_between(run[-1].record, start.lines.last) or 0) > 0

@@ -21,7 +21,7 @@ def detect(state: State) -> Iterator[Fault]:
         yield Fault(
             about=setting,
             summary=(
-                f"{fold(hosts) or 'A node'} has less than slurm.conf gives it in {setting}: "
+                f"On {fold(hosts) or 'a node'}, slurmd finds less {setting} than slurm.conf says: "
                 f"{figures}. slurmctld drains such a node."
             ),
             confidence=CONFIRMED if fact.kind == "node-too-small" else LIKELY,
@@ -33,7 +33,7 @@ def detect(state: State) -> Iterator[Fault]:
 
 
 def _setting(fact: Fact) -> str:
-    resource = fact.fields.get("resource", "cpu").lower()
+    resource = fact.fields.get("resource", "cpu" if "want" in fact.fields else "memory").lower()
     return next((name for part, name in _SETTINGS.items() if part in resource), f"Gres {resource}")
 
 

@@ -132,6 +132,8 @@ def syslog(text: str) -> Framed | None:
     daemon = daemon.rpartition("/")[2].strip("()")
     # The journal also holds what a daemon wrote to stderr, in the daemon's own framing.
     if inner := kernel(message) or slurm(message) or stderr(message):
+        if inner.format == "slurm" and not family_of(daemon):  # under a wrapper's name
+            return inner._replace(host=host)
         message = inner.message
         daemon = inner.daemon if inner.daemon and is_daemon(inner.daemon) else daemon
     return Framed("syslog", moment(stamp) if stamp else None, message, daemon, _number(pid), host)

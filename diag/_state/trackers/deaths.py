@@ -5,7 +5,7 @@ import signal
 from collections import deque
 from dataclasses import dataclass, field
 
-from diag._daemons import is_daemon, profile_named
+from diag._daemons import daemon_of_service, is_daemon
 from diag._model.calls import FORKS, Call
 from diag._model.events import Exit, Signal
 from diag._model.source import Quotable
@@ -171,7 +171,7 @@ class Deaths(Tracker):
         name = fact.daemon if is_own else fields.get("name") or f"condor_{fields.get('daemon')}"
         if fact.kind != "child-died" and not is_daemon(name):
             return  # users' programs crash all day
-        profile, pid = profile_named(name), fields.get("pid") or line.pid or fact.log.pid
+        pid = fields.get("pid") or line.pid or fact.log.pid
         number = fields.get("signal")
         if fact.kind == "crashed":
             number = "SIGILL" if "opcode" in fields.get("reason", "") else "SIGSEGV"
@@ -182,7 +182,7 @@ class Deaths(Tracker):
             life=Life(int(pid) if pid and (is_own or "pid" in fields) else None),
             status=int(fields["status"]) if "status" in fields else None,
             signal=signal_name(number) if number else None,
-            name=profile.name if profile else (name or "").lower(),
+            name=daemon_of_service((name or "").lower()),
             fact=fact,
         )
         self._add((fact.log, fact.kind, death.name), death)

@@ -4,7 +4,16 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from diag._daemons import FATAL, GENERIC, HARMLESS, Statement, profile_named, recognise
+from diag._daemons import (
+    FATAL,
+    GENERIC,
+    HARMLESS,
+    Statement,
+    daemon_of_service,
+    family_of,
+    profile_named,
+    recognise,
+)
 from diag._model.events import Exit
 from diag._model.logs import LogLine
 from diag._model.snapshots import ProcessInfo
@@ -59,7 +68,7 @@ class Fact:
         known = {log.daemon for log in self.state[LogsRead].logs} | {
             name_of(self.state, trace.root) for trace in self.state.traces.values()
         }
-        family = log.family.name if log.family else None
+        family = log.family.name if log.family and log.family.name != GENERIC else None
         kin = [p for p in map(profile_named, known) if p and p.family == (family or "?").lower()]
         return kin[0].name if len(kin) == 1 else family
 
@@ -163,7 +172,7 @@ class Facts(Tracker):
             fact.lines.add(line)
         else:
             speaker = _speaker(statement)
-            log.daemon = log.daemon or speaker
+            log.daemon, log.family = log.daemon or speaker, log.family or family_of(speaker)
             fact = facts[key] = Fact(kind, fields, Tally(line, line), log, speaker, self.state)
         if kind in ("started", "identified"):
             log.started = line if kind == "started" else log.started
@@ -179,8 +188,7 @@ class Facts(Tracker):
         if statement.kind == FATAL or (statement.kind == "exited" and failed):
             self._died(line.source, line.time, lambda other: other is log)
         elif statement.kind == "child-died" and failed and "name" in fields:
-            service = profile_named(fields["name"])
-            name = service.name if service else fields["name"]
+            name = daemon_of_service(fields["name"])
             self._died(line.source, line.time, lambda other: other.daemon == name)
 
     def _exited(self, record: Exit) -> None:

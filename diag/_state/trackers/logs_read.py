@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from diag._daemons import Profile, family_of, profile_named, profiles
+from diag._daemons import GENERIC, Profile, family_of, profile_named, profiles
 from diag._model.logs import LogLine
 from diag._model.source import Source
 from diag._state.state import State, Tracker
@@ -84,6 +84,9 @@ def _new_log(line: LogLine, writer: Process | None) -> Log:
     family = family_of(daemon) or (
         family_of(line.format) if line.format in _FAMILY_FORMATS else None
     )
+    program = daemon or (writer.name if writer else None)
+    if program and not family and line.format != "dated":
+        family = family_of(GENERIC)  # another program's words mean nothing of a scheduler
     in_name = _HOST_IN_NAME.match(file.rpartition("/")[2])
     host = line.host or (in_name and (in_name[1] or in_name[2])) or line.source.host
     return Log(line, line, profile.name if profile else daemon, family, host, writer)
