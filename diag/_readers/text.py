@@ -140,14 +140,12 @@ class TextReader:
 
     def _command(self, text: str, host: str | None) -> None:
         self.source.host = self.source.host or host
-        self._out += self._listings.command(text)
-        self.strace.elide()
+        self._out += [*self._listings.command(text), *self.strace.pause(is_over=True)]
         if attach := _ATTACH.search(text):
             self.strace.attach(int(attach[1]))
 
     def _pause(self) -> None:
-        self._out += self._listings.flush()
-        self.strace.elide()
+        self._out += [*self._listings.flush(), *self.strace.pause()]
 
     def _foreign(self, text: str, is_binary: bool) -> None:
         if not text or prose.is_decoration(text):
@@ -159,8 +157,7 @@ class TextReader:
             self.source.unread += 1
         elif self._prose < MOST_PROSE and not is_binary and prose.is_prose(text):
             self._prose += 1
-            self._out += self._listings.command("")
-            self.strace.elide()
+            self._out += [*self._listings.command(""), *self.strace.pause()]
         else:
             self.source.lines += 1
             self.source.unread += 1

@@ -50,6 +50,25 @@ def test_a_half_before_an_omission_is_not_taken_for_blocked():
     assert not only(Unfinished, read("5 flock(3, LOCK_EX <unfinished ...>\n...\n6 getpid() = 5"))
 
 
+@pytest.mark.parametrize("between", ["head1 $ strace -p 6", "and the other one:", "```\n```"])
+def test_each_of_two_recordings_keeps_its_blocked_call(between):
+    records = read(
+        f"Process 5 attached\nflock(3, LOCK_EX\n\n{between}\nProcess 6 attached\nread(4, "
+    )
+    assert [(u.call.tid, u.call.name) for u in only(Unfinished, records)] == [
+        (5, "flock"),
+        (6, "read"),
+    ]
+
+
+def test_calls_joined_with_nothing_between_them():
+    found = calls(
+        "sync() = 0read(3, 0x1, 1) = -1 EAGAIN (Try again)close(3) = 0 <0.5>7 close(4) = 0"
+    )
+    assert [call.outcome for call in found] == ["0", "-1 EAGAIN (Try again)", "0", "0"]
+    assert found[-1].tid == 7
+
+
 def test_words_under_a_blocked_call_are_not_its_arguments():
     blocked = one(
         Unfinished, 'write(1, "a rather long line of output from a job"..., 58\nand there it sits'

@@ -38,7 +38,7 @@ class StraceReader:
         self.ltrace = LtraceReader()
         self._open: Call | None = None  # its line stopped short
         self._interrupted = False  # by a notice, so the next text carries on with it
-        self._broken = False
+        self._broken = self._detached = False
         self._summary = SummaryReader()
 
     @property
@@ -80,6 +80,16 @@ class StraceReader:
         """Lines were left out here. That is a Gap if more calls follow."""
         self._broken, self.ordinary = self.head is not None, 0
         self.ltrace.reset()
+
+    def pause(self, *, is_over: bool = False) -> Sequence[Record]:
+        """The author speaks, or has typed another command. A recording that was stopped, or sits
+        in mid-call, ends here with its blocked calls; any other may go on further down."""
+        is_stuck = self._open and not grammar.SPLICED.match(self._open.args)
+        self.elide()
+        if not (is_over or is_stuck or self._detached) or self.head is None:
+            return ()
+        self._detached, self.roll = False, Roll(0)
+        return self.finish()
 
     def finish(self) -> Sequence[Record]:
         records: list[Record] = []
@@ -127,6 +137,7 @@ class StraceReader:
             out += calls
             return len(text)
         self._recognised("strace", head)
+        self._detached = False
         call = Call(self.source, number, tid, time, name, -1, "", "", None, None, None)
         if head["resumed"]:
             call = self.halves.resume(
@@ -229,6 +240,7 @@ class StraceReader:
                 self.attach(int(notice["pid"]))
             self.roll.announce(int(notice["pid"]))
         elif notice["verb"] == "detached":
+            self._detached = True
             self.roll.gone(int(notice["pid"]))
         return ()
 

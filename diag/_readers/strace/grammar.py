@@ -3,6 +3,7 @@
 import errno
 import re
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from diag._model.notation import DECORATION, STRING
@@ -25,7 +26,7 @@ _OPENING = (
 # What is left on a line whose next word, an argument or `resumed>`, was very long.
 STUB = re.compile(_LEADER + r"(?:<\.\.\. (?:\w{1,40} )?)?", re.ASCII)
 HEAD = re.compile(_LEADER + _OPENING, re.ASCII)
-_INNER_HEAD = re.compile(rf"(?:(?<= )|(?=\[pid )){_LEADER}{_OPENING}", re.ASCII)
+_INNER_HEAD = re.compile(rf"(?:(?<=[ )>])|(?=\[pid )){_LEADER}{_OPENING}", re.ASCII)
 
 _MARKER = r"<(?:unfinished|detached|no return|pid changed to (?P<heir>\d{1,7})) \.\.\.[\w ]{0,20}>"
 _RETURN = r"\) {0,200}= {0,9}(?=-?\d|\?)"
@@ -75,8 +76,8 @@ def is_surely_a_record(head: re.Match[str]) -> bool:
 
 def next_head(text: str, start: int) -> int:
     """Where another record begins on the same line, or the length of the line."""
-    for head in _INNER_HEAD.finditer(text, start):
-        if is_surely_a_record(head):
+    for head in chain([HEAD.match(text, start)], _INNER_HEAD.finditer(text, start)):
+        if head and is_surely_a_record(head):
             return head.start()
     return len(text)
 
