@@ -84,7 +84,7 @@ def discreet_line(text: str) -> str:
     def shown(data: str) -> str:
         if file and holds_secrets(file.path):
             return data and HIDDEN
-        if len(data) <= 2 or not data.strip("\0\1"):  # a wake-up or a counter
+        if not data.strip("\0\1\n"):  # a wake-up or a counter
             return data
         return without_secrets(data) if is_message(data, fd) else HIDDEN
 

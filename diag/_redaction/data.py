@@ -53,6 +53,8 @@ class Disguise:
         self._salt = os.urandom(16)
 
     def __call__(self, data: str) -> str:
+        if len(data) == 1 and data > " ":  # a shell reads a password a byte at a time
+            return "x"
         if header := _DNS.match(data):
             name, end = _question(data, header.end())
             labels = "".join(chr(len(label)) + label for label in self._replace(name).split("."))

@@ -15,7 +15,8 @@ _CALL = re.compile(r"(\w+)\((.*)(\) += .*| <unfinished.*)|(\w+)\((.*\.\.\.)()")
 _SOCKET_ADDRESS = re.compile(r"\{sa_family=[^{}]*\}")
 _IN_HEX = re.compile(r"(?:\\x[0-9a-f]{2}){2,}")
 _NOISE = re.compile(
-    r"(?<=[A-Z\d]) \([A-Z][^()]*\)(?=$| <)| /\*.*?\*/|AT_FDCWD(?:<[^>]*>)?, |\|O_(?:CLOEXEC|LARGEFILE)"
+    r"(?<=[A-Z\d]) \([A-Z][^()]*\)(?=$| <)| /\*.*?\*/|AT_FDCWD(?:<[^>]*>)?, "
+    r"|\|O_(?:CLOEXEC|LARGEFILE)|<(?:char|block) \d+:\d+>"
     r"|\b(?:tv_sec|tv_nsec|tv_usec|iov_base|r?events)=|, iov_len=\d+|, left \{[^}]*\}"
 )
 _SOCKET = re.compile(r"<(?:TCP|UDP)(?:v6)?:\[(?:\S+?->)?(\S+?:\d+)\]>")

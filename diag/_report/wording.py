@@ -19,6 +19,7 @@ from diag._model.diagnosis import (
 
 MOST_CALLS = 6
 MOST_INPUTS = 16
+_START_UP = ("__libc_start", "__libc_init_first", "_start", "start_thread")
 BACKENDS = {"ebpf": "eBPF"}
 
 
@@ -127,16 +128,13 @@ def _short_name(source: str, sources: set[str]) -> str:
 
 def callers(stack: Sequence[StackFrame]) -> list[str]:
     """Innermost first, without libc's way into the program."""
-    return [frame(level) for level in takewhile(_is_the_programs, stack)]
+    own = takewhile(lambda level: not (level.function or "").startswith(_START_UP), stack)
+    return list(map(_frame, own))
 
 
-def _is_the_programs(level: StackFrame) -> bool:
-    return not (level.function or "").startswith(("__libc_start", "_start", "start_thread"))
-
-
-def frame(level: StackFrame) -> str:
+def _frame(level: StackFrame) -> str:
     library = level.library.rpartition("/")[2]
-    return f"{level.function} ({library})" if level.function else f"{library}+{level.offset:#x}"
+    return f"{library}:{level.function}" if level.function else f"{library}+{level.offset:#x}"
 
 
 def repeated(cycle: Cycle) -> str:

@@ -85,6 +85,10 @@ def test_environments_arguments_and_secret_files(line):
     assert "Zq81xk" not in discreet_line(line)
 
 
+def test_a_secret_read_a_byte_at_a_time_is_hidden():
+    assert discreet_line('read(0, "Z", 1) = 1') == 'read(0, "[hidden]", 1) = 1'
+
+
 def test_an_environment_block_is_hidden():
     assert without_secrets("LANG=C\0MINE=Zq81xk\0") == "LANG=[hidden]"
 

@@ -20,7 +20,7 @@ def test_a_cause_with_its_symptom():
         "  about 2,000 times a second.",
         "",
         "  trace:31   sendto(5, ..., 192.0.2.10:9618, ...) = 1179  # fd 9 is bound there",
-        "               by sendto (libc.so.6) < libcondor.so+0x2f10",
+        "               by libc.so.6:sendto < libcondor.so+0x2f10",
         "  trace:138  close(6) = 0                                 # and again",
         "",
         "  It forwards every ad.",
