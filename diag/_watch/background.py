@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from diag._model.calls import Call
-from diag._model.events import Afresh
 from diag._model.records import Record
 from diag._model.snapshots import DescriptorListing, ProcessInfo
 from diag._model.source import Source
@@ -23,16 +22,14 @@ def background(records: list[Record], state: State, lead_in: int) -> list[Record
     processes = [process for trace in state.traces.values() for process in trace.processes]
     needed = {part for process in processes for part in _foundations(process)}
     needed |= _latest_descriptions(records, state)
-    cut = max(0, len(records) - lead_in)
     kept: list[Record] = []
-    for record in records[:cut]:
-        if record in needed or isinstance(record, Source):
+    for place, record in enumerate(records, -len(records)):
+        if isinstance(record, DescriptorListing):
+            if rows := [row for row in record.rows if row in needed]:
+                kept.append(replace(record, rows=rows, complete=False, libraries=[]))
+        elif place >= -lead_in or record in needed or isinstance(record, Source):
             kept.append(record)
-        elif isinstance(record, DescriptorListing) and (
-            rows := [row for row in record.rows if row in needed]
-        ):
-            kept.append(replace(record, rows=rows, complete=False, libraries=[]))
-    return kept + [record for record in records[cut:] if not isinstance(record, Afresh)]
+    return kept
 
 
 def _foundations(process: Process) -> Iterator[object]:

@@ -54,7 +54,7 @@ class Watch:
     recorder: Recorder | None = None
     duration: float = math.inf
     until_problem: bool = False
-    _deadline: float = field(default=math.inf, init=False)
+    _deadline: float | None = field(default=None, init=False)  # set on first attaching
     _is_stopped: bool = field(default=False, init=False)
 
     def stop(self) -> None:
@@ -70,24 +70,22 @@ class Watch:
                 with self.attach(target) as capture:
                     self._follow(capture, window, succession)
             except DiagError:
-                if target is first or target.is_running():
+                if self._deadline is None or target.is_running():
                     raise  # otherwise it died again before diag could attach
             succession.heirs = window.heirs()
             if window.state.capture:
                 self._publish(self.conclude(window.state), window)
             if self._is_over:
                 return
-            self.audience.tell(f"{target.name} (pid {target.pid}) has ended. Waiting for it.")
-            self.alarms.lose_sight(f"{target.name} is not running.")
-            target = self._await(succession)
+            target = self._still_running(target) or self._await(target, succession)
 
     @property
     def _is_over(self) -> bool:
-        return self._is_stopped or time.monotonic() >= self._deadline
+        return self._is_stopped or time.monotonic() >= (self._deadline or math.inf)
 
     def _follow(self, capture: Capture, window: Window, succession: Succession) -> None:
         target = capture.target
-        self._deadline = min(self._deadline, time.monotonic() + self.duration)
+        self._deadline = self._deadline or time.monotonic() + self.duration
         self.audience.tell(f"Watching {target.name} (pid {target.pid}).")
         window.begin()
         rounds = _Rounds(capture, window, succession)
@@ -135,7 +133,15 @@ class Watch:
         if turns and not self._is_over:
             window.turn()
 
-    def _await(self, succession: Succession) -> Target | None:
+    def _still_running(self, target: Target) -> Target | None:
+        """A tracer can be killed, or lose a process that becomes a 32-bit program."""
+        if target.is_running():
+            time.sleep(1)  # it may be in the middle of exiting
+        return target if target.is_running() else None
+
+    def _await(self, target: Target, succession: Succession) -> Target | None:
+        self.audience.tell(f"{target.name} (pid {target.pid}) has ended. Waiting for it.")
+        self.alarms.lose_sight(f"{target.name} is not running.")
         searches = Pace(0.2, 2, share=0.004)
         while not self._is_over:
             self.audience.stands(self.alarms.diagnosis)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from diag._model.events import Afresh, CallTotal, CaptureInfo
 from diag._model.records import Record
+from diag._model.snapshots import DescriptorListing
 from diag._state.state import State
 from diag._watch.background import background
 
@@ -21,6 +22,7 @@ class Window:
         self._seconds, self._keep, self._observe = seconds, keep, observe
         self._background: list[Record] = []
         self._kept: list[Record] = []
+        self._rows = 0  # in the listings among them
         # A capture counts from its own start; a window, from its.
         self._totals: dict[str, CallTotal] = {}
         self._totals_before: dict[str, CallTotal] = {}
@@ -33,7 +35,10 @@ class Window:
 
     @property
     def is_full(self) -> bool:
-        return time.monotonic() - self.began >= self._seconds or len(self._kept) >= MOST_KEPT
+        return (
+            time.monotonic() - self.began >= self._seconds
+            or len(self._kept) + self._rows >= MOST_KEPT
+        )
 
     def feed(self, batch: list[Record]) -> None:
         if not batch:
@@ -42,11 +47,12 @@ class Window:
         self.state.feed(self._observe(batch))
         if self._keep:
             self._kept += batch
+            self._rows += sum(len(r.rows) for r in batch if type(r) is DescriptorListing)
 
     def turn(self) -> None:
         if self._keep:
             self._background = background(self.records(), self.state, LEAD_IN)
-            self._kept = []
+            self._kept, self._rows = [], 0
         self._totals_before, self._info_before = dict(self._totals), self._info
         self.feed([Afresh(), *self._totals.values(), *filter(None, [self._info])])
         self.begin()

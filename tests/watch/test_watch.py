@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from diag._live.stacks import available
+from diag._live.strace.tracer import tracer_of
 from tests.support import DIAG, report_of, require, require_programs, run_diag
 from tests.victims.harness import require_tracers
 
@@ -225,3 +226,10 @@ def test_a_bad_path_is_refused_at_once(options, message):
     assert run.returncode == 2
     assert message in run.stderr
     assert "Watching" not in run.stderr
+
+
+def test_it_attaches_again_if_its_tracer_is_killed(daemon):
+    with daemon() as victim, watching(victim.pid, backend="strace") as watch:
+        os.kill(tracer_of(victim.pid), signal.SIGKILL)
+        assert f"pid {victim.pid}" in told(watch, "Watching")
+        assert ended(watch)[1] == ""

@@ -8,6 +8,7 @@ import json
 import socket
 import subprocess
 import sys
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -18,8 +19,10 @@ from diag._model.calls import Frame
 
 __all__ = ["Stacks", "available"]
 
-PATIENCE = 4  # seconds that the helper may stay silent
-MOST_FAILURES = 4  # in a row, after which stacks are done without
+PATIENCE_WITH_FILES = 4  # seconds
+PATIENCE = 15  # on an overloaded host, even starting takes long
+MOST_FAILURES = 3  # in a row, after which stacks are done without for a while
+REST = 600  # seconds
 
 _START = (
     "import sys; sys.path.insert(0, sys.argv[1]); from diag._live.stacks import helper; "
@@ -33,7 +36,7 @@ class Stacks:
     def __init__(self, target: int) -> None:
         self._target = target
         self._dead_devices: set[str] = set()
-        self._failures = 0
+        self._resting_until = 0.0
         self._helper: _Helper | None = None
         with suppress(OSError):
             self._helper = _Helper(target, self._dead_devices)
@@ -61,18 +64,17 @@ class Stacks:
         return [Frame(*frame) if frame else None for frame in frames]
 
     def _ask(self, question: dict[str, object]) -> Any:
-        while self._failures < MOST_FAILURES:
+        if time.monotonic() < self._resting_until:
+            return None
+        for _ in range(MOST_FAILURES):
             try:
                 self._helper = self._helper or _Helper(self._target, self._dead_devices)
-                answer = self._helper.ask(question)
+                return self._helper.ask(question)
             except (OSError, ValueError):
-                self._failures += 1
                 if self._helper and self._helper.opening:
                     self._dead_devices.add(self._helper.opening)
                 self.close()
-            else:
-                self._failures = 0
-                return answer
+        self._resting_until = time.monotonic() + REST
         return None
 
 
@@ -97,6 +99,7 @@ class _Helper:
         self._socket.sendall(json.dumps(question).encode() + b"\n", socket.MSG_NOSIGNAL)
         while "opening" in (message := json.loads(self._answers.readline())):
             self.opening = message["opening"]
+            self._socket.settimeout(PATIENCE_WITH_FILES if self.opening else PATIENCE)
         return message["frames"]
 
     def end(self) -> None:
