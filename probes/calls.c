@@ -71,13 +71,19 @@ int on_sys_enter(struct bpf_raw_tracepoint_args *ctx)
     return 0;
 }
 
-INLINE void record(void *ctx, struct task *task, struct plan *plan, struct head *head, u64 registers)
+INLINE void record(void *ctx, struct task *task, struct plan *plan, struct event *event,
+                   u64 registers)
 {
-    struct event *event = (struct event *)head;
+    struct head *head = &event->head;
     struct shared *all = the_shared();
     u64 first = 0;
     read_arguments(head, registers);
-    if (!(plan->traits & TRAIT_EARLY)) {
+    /* A program's path may not have been paged in on entry. It is now, unless the exec worked. */
+    int lacks_path = plan->traits & TRAIT_EXECUTES && !(task->in_call && task->early_size);
+    if (lacks_path && !head->result) {
+        first = sizeof(struct program);
+        bpf_get_current_comm(&event->data, sizeof(struct program));
+    } else if (lacks_path || !(plan->traits & TRAIT_EARLY)) {
         first = bounded(copy_argument(event->data, COPY_MASK, plan->copies, head), COPY_MASK);
     } else if (task->in_call) {
         first = bounded(task->early_size, EARLY_BYTES - 1);
@@ -172,7 +178,7 @@ int on_sys_exit(struct bpf_raw_tracepoint_args *ctx)
     event->head.time = now;
     event->head.began = began;
     event->head.result = result;
-    record(ctx, task, plan, &event->head, registers);
+    record(ctx, task, plan, event, registers);
 leave:
     if (leaves) {
         if (task->announced)

@@ -81,6 +81,8 @@ class Capture:
             except Unavailable:
                 self._check_running()  # which is the better explanation
                 raise
+            except OSError as error:  # a sick node may have no process or descriptor to spare
+                raise Unavailable(f"Cannot start {backend.value}: {error}.") from error
             self._began = time.monotonic()
             self._resources = resources.pop_all()
 

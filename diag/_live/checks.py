@@ -67,8 +67,11 @@ def _tried(kind: Callable[..., Tracer]) -> Tracer:
     launch = Launch([sys.executable, "-I", "-S", "-c", ""])
     with ExitStack() as resources:
         resources.callback(launch.close)
-        tracer = kind(Source("doctor", live=True), launch.target, Follow.ALL, resources)
-        tracer.attach()
+        try:
+            tracer = kind(Source("doctor", live=True), launch.target, Follow.ALL, resources)
+            tracer.attach()
+        except OSError as error:
+            raise Unavailable(f"It cannot start: {error}.") from error
         launch.release()
         os.waitid(os.P_PID, launch.target.pid, os.WEXITED | os.WNOWAIT)
         if not any(isinstance(record, Call) for record in tracer.detach()):

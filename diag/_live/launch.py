@@ -34,7 +34,10 @@ class Launch:
         sys.stderr.flush()
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the child takes no lock that a thread could hold
-            pid = os.fork()
+            try:
+                pid = os.fork()
+            except OSError as error:
+                raise DiagError(f"Cannot start {program}: {error.strerror}.") from None
         if pid == 0:
             os.close(self._gate)
             _become(program, command, gate, failure)

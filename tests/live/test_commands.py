@@ -116,6 +116,17 @@ def test_a_traced_process_is_refused_by_strace_only(ticker):
     assert report["capture"]["backend"] == "ebpf"
 
 
+def test_a_node_with_no_process_to_spare(ticker, monkeypatch):
+    require_tracers()
+
+    def refuse(*_, **__):
+        raise BlockingIOError(11, "Resource temporarily unavailable")
+
+    monkeypatch.setattr(subprocess, "Popen", refuse)
+    with pytest.raises(diag.DiagError, match=r"Cannot start ebpf.*Cannot start strace"):
+        diag.attach(ticker.pid)
+
+
 def test_auto_falls_back_and_says_why():
     require_tracers()
     command = [*WITHOUT_PRIVILEGES, *DIAG, "run", "--format=json", "--", "true"]

@@ -191,3 +191,19 @@ def test_a_32_bit_child_is_left_rather_than_misread(ticker_32):
     ]
     assert [type(each) for each in later] == [Exit]
     assert any("32-bit" in remark.text for remark in of_kind(records, Remark))
+
+
+def test_a_program_is_named_though_its_path_was_not_paged_in(tmp_path):
+    require_tracers()
+    program = """
+        import ctypes, mmap, sys
+        for path in ("/no/such/program", "/bin/true"):
+            with open(sys.argv[1], "w+") as file:
+                print(path, end="\\0", file=file, flush=True)
+                untouched = mmap.mmap(file.fileno(), 0)
+            address = ctypes.byref(ctypes.c_char.from_buffer(untouched))
+            ctypes.CDLL(None).execv(address, (ctypes.c_char_p * 2)(b"true", None))
+    """
+    records = records_of(python(program, tmp_path / "path"), "ebpf")
+    paths = [call.path for call in calls_named(records, "execve")]
+    assert paths[1:] == ["/no/such/program", "true"]

@@ -41,7 +41,7 @@ def check_permission() -> None:
 
 def refusal(reason: str) -> Unavailable:
     if os.geteuid():
-        return Unavailable("eBPF needs root.", "Run diag with sudo.")
+        return Unavailable("eBPF needs root.", "Run diag as root.")
     return Unavailable(
         f"The kernel refuses eBPF ({reason}).",
         "Check for kernel lockdown; in a container, permission takes CAP_BPF and CAP_PERFMON.",

@@ -73,7 +73,7 @@ class EbpfTracer(Tracer):
             self._probe = load_probe(self._ids, resources)
             buffer = Ring if uses_ring_buffer() else PerfBuffers
             self._buffer = buffer(self._probe.maps["events"], resources)
-        except OSError as error:
+        except PermissionError as error:
             raise refusal(error.strerror or "") from error
         self._maps, self.bcc_version = self._probe.maps, self._probe.bcc_version
         self._decoder = Decoder(source, target.pid, self._architecture, self._ids, unwinder)
