@@ -1,6 +1,7 @@
 """Start a lab by hand, as root: `python -m tests.lab slurm-stale-relay diag attach slurmd`."""
 
 import argparse
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,8 @@ parser.add_argument("--host", help="where to run the command, if not on the scen
 parser.add_argument("command", nargs=argparse.REMAINDER, help="a shell if left out")
 arguments = parser.parse_args()
 
+if os.geteuid():
+    parser.error("the lab needs root")
 if arguments.scenario.startswith("condor"):
     subprocess.run([Path(__file__).with_name("build-trixie")], check=True)
 with Lab() as lab:
