@@ -50,9 +50,9 @@ DESCRIPTOR_CALLS = (
         sendfile64 epoll_ctl""")
 )
 
-_POLLED = re.compile(r"fd=(\d{1,9})(?:<[^{}]{0,300}?>)?, r?events=([^}]*)\}")
+_POLLED = re.compile(r"fd=(\d{1,9})(?:<[^{}]{0,300}?>)?, r?events=([^}]{0,300})\}")
 _EPOLLED = re.compile(r"\{(?:events=)?([\w|/* ]+), (?:data=)?\{u32=(\d{1,10})")
-_SELECTED = re.compile(r"(in|out|except) \[([^\]]*)\]")
+_SELECTED = re.compile(r"(in|out|except) \[([^\[\]]*)\]")
 _DECORATION = re.compile(rf"(?<=\d){notation.DECORATION}")
 _FD = re.compile(r"\d{1,9}")
 _SOCKET_ERROR = re.compile(r"(?:SO_ERROR|0x4)(?: \*/)?, (?:optval=)?\[(\w{1,30})")

@@ -21,7 +21,7 @@ _CONTROLS = {b"n": b"\n", b"t": b"\t", b"r": b"\r", b"v": b"\v", b"f": b"\f"}
 _NUMBER = re.compile(r"(?:\w+=)?(-?)(0x[0-9a-f]{1,16}|[0-9]{1,20})")
 _PORT = re.compile(rf"sin6?_port=(?:htons\((\d{{1,5}})\)|({STRING}))")
 _HOST = re.compile(rf"(?:inet_addr\(|inet_pton\(AF_INET6, |(sin6?_addr=))({STRING})")
-_UNIX_PATH = re.compile(rf"sa_family=[^,]+, (?:sun_)?path=(@?)({STRING})")
+_UNIX_PATH = re.compile(rf"sa_family=[^,]{{1,60}}, (?:sun_)?path=(@?)({STRING})")
 _TIME = re.compile(r"\{(?:tv_sec=)?(\d{1,19}), (?:tv_([nu])sec=)?(\d{1,19})\}")
 
 

@@ -2,6 +2,5 @@
 
 python -m tests.fuzzing readers|text|saved CORPUS_FOLDER [-max_total_time=300]
 
-Put samples in the corpus folder first; captures/*/input has some. What crashes goes into
-tests/readers/crashes/, where the ordinary tests replay it.
+Put samples in the corpus folder first; captures/*/input has some. Turn each crash into a test.
 """

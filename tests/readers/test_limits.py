@@ -98,9 +98,9 @@ def test_too_many_files(tmp_path, monkeypatch):
 
 BEGINNINGS = [
     "", "read(3, ", 'write(3, "', "poll([", "open(", "close(3) = 1", "connect(3, {sa_family=AF_UNIX, ",
-    "strlen(", "--- SIGHUP ", "mom 1 root 3u IPv4 ", "[2024-03-03T10:00:01.000] error: ", "Mar  3 10:00:05 h d: ",
+    "select(4, [3], [], [], NULL) = 1 (", "strlen(", "--- SIGHUP ", "mom 1 root 3u IPv4 ", "[2024-03-03T10:00:01.000] error: ", "Mar  3 10:00:05 h d: ",
 ]  # fmt: skip
-REPEATED = [" ", "1", "a", "1 ", '\\"', '"', "1<a", '1<a:["', ") ", ") = 1<", "(", "/*", "fd=1<", "{a ", "a=", "/", "> ", "<p", "cn[1-9]", "in ["]  # fmt: skip
+REPEATED = [" ", "1", "a", "1 ", '\\"', '"', "1<a", '1<a:["', ") ", ") = 1<", "(", "/*", "fd=1<", "{a ", "a=", "/", "> ", "<p", "cn[1-9]", "in [", "sa_family=", "fd=1, events="]  # fmt: skip
 
 
 @pytest.mark.parametrize("ending", ["", ") = -1 EBADF <9.0>"])

@@ -5,7 +5,6 @@ import re
 from functools import cache
 from pathlib import Path
 
-import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -163,10 +162,3 @@ def test_damaged_containers_give_a_diagnosis_or_a_refusal(content, place, damage
 )
 def test_arguments_split_where_they_were_joined(arguments):
     assert notation.split_arguments(", ".join(arguments)) == arguments
-
-
-@pytest.mark.parametrize("crash", sorted((HERE / "crashes").glob("*")), ids=lambda path: path.name)
-def test_what_once_crashed(crash):
-    target = targets.saved if crash.name.startswith("saved") else targets.text
-    diagnosis = target(crash.read_bytes())
-    assert diagnosis is None or diagnosis.verdict != "clear"

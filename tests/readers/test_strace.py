@@ -100,6 +100,11 @@ def test_a_call_with_no_result_whose_task_went_on_was_cut():
     assert (only(Unfinished, records), records[0].unread) == ([], 1)
 
 
+def test_a_stray_quote_does_not_hide_the_result():
+    (call,) = calls('write(2, "say \\"", 5say ") = 5 <0.5>')
+    assert (call.result, call.duration, call.data) == (5, 0.5, b'say "')
+
+
 def test_a_fork_is_announced_before_its_child_speaks():
     records = read("""
         5 clone(child_stack=NULL, flags=SIGCHLD <unfinished ...>
