@@ -41,6 +41,8 @@ def detect(state: State) -> Iterator[Fault]:
             continue
         if any(call.name in MULTIPLEXERS for call in cycle):
             continue  # that is for poll-spin to judge
+        if not spin.is_long and any(call.error == "EAGAIN" for call in cycle):
+            continue  # event loops drain their sockets like this between waits
         if not _fails(cycle) and (not spin.is_long or _writes_anything(state)):
             continue  # it may be computing, and its output went unseen
         paths = [call.path for call in cycle if call.path]
