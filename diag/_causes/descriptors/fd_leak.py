@@ -14,6 +14,7 @@ from diag._state.identity import full_name
 from diag._state.state import State
 from diag._state.table import Descriptor
 from diag._state.tasks import Process
+from diag._state.trackers.connections import Connections
 from diag._state.trackers.failures import Failures
 from diag._state.trackers.listings import Listings
 
@@ -61,7 +62,7 @@ def _traced(state: State, process: Process) -> Iterator[Fault]:
     refusals = [f.calls.first for f in state[Failures].of("EMFILE") if f.task.process is process]
     for origin, opens in piles.items():
         opens.sort(key=lambda call: call.line)
-        if origin and _piles_up(process, origin, opens, refused=bool(refusals)):
+        if origin and _piles_up(state, process, origin, opens, refused=bool(refusals)):
             subject, highest = subject_of(state, process), max(process.table.open)
             rate = _rate(len(opens) - 1, seconds_between(opens[0], opens[-1]))
             evidence = [Quote(opens[0], "never closed"), Quote(opens[-1], "nor is this one")]
@@ -70,11 +71,16 @@ def _traced(state: State, process: Process) -> Iterator[Fault]:
             yield fault
 
 
-def _piles_up(process: Process, origin: str, opens: list[Call], *, refused: bool) -> bool:
+def _piles_up(
+    state: State, process: Process, origin: str, opens: list[Call], *, refused: bool
+) -> bool:
     """A pool is filled once; a leak is still growing when the trace ends, or hits the limit."""
     trace = process.trace
-    if trace.is_excerpt and len(opens) > FEW and (opens[0].result or 0) >= HIGH_NUMBER:
-        return True
+    if trace.is_excerpt and len(opens) > FEW:
+        failing = state[Connections].failing
+        failed = any(origin.endswith(f" {address}") for _, address in failing)
+        if failed or (opens[0].result or 0) >= HIGH_NUMBER:
+            return True
     if len(opens) < PILE or not trace.first or not trace.last:
         return False
     if refused or origin == HALF_CLOSED:
@@ -101,7 +107,10 @@ def _listed(state: State, listings: list[DescriptorListing]) -> Iterator[Fault]:
     for origin, rows in _piles(later).items():
         growth = len(rows) - len(before[origin]) if comparable else 0
         useless = origin in (UNCONNECTED, HALF_CLOSED)
-        excerpt = not later.complete and len(rows) >= FEW and rows[0].fd >= HIGH_NUMBER
+        picked = len(rows) == len(later.rows) >= 2 * FEW
+        excerpt = not later.complete and (
+            picked or (len(rows) >= FEW and rows[0].fd >= HIGH_NUMBER)
+        )
         enough = PILE if useless else math.inf if comparable else HUGE_PILE
         grows = growth >= PILE and (not later.source.live or _grew_steadily(listings, origin))
         if origin and (grows or excerpt or len(rows) >= enough):
@@ -125,11 +134,12 @@ def _grew_steadily(listings: list[DescriptorListing], origin: str | None) -> boo
 def _half_closed(state: State) -> Iterator[Fault]:
     """From ss, which shows sockets that a process has not yet accepted with no owner."""
     piles: dict[tuple[int, str | None], list[Row]] = defaultdict(list)
-    for row in state[Listings].rows(SocketRow):
+    sockets = state[Listings].rows(SocketRow)
+    for row in sockets:
         if row.file.state == "CLOSE_WAIT" and row.pid and not row.source.live:
             piles[row.pid, row.process].append(row)
     for (pid, name), rows in piles.items():
-        if len(rows) >= PILE:
+        if len(rows) >= PILE or len(sockets) == len(rows) >= 2 * FEW:
             subject = Subject(process=full_name(name), pid=pid)
             fault = _fault(state, subject, HALF_CLOSED, len(rows), 0, None, [Quote(rows[0])])
             fault.confidence = LIKELY

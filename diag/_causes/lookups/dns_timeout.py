@@ -1,7 +1,17 @@
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, fact_urgency, subject_of
+from diag._causes.cause import (
+    CONFIRMED,
+    LIKELY,
+    POSSIBLE,
+    Cause,
+    Fault,
+    Quote,
+    fact_urgency,
+    subject_of,
+)
 from diag._causes.lookups.settings import resolver_settings
 from diag._causes.wording import duration, plural, times, who
 from diag._model.calls import WRITES, Call
@@ -54,6 +64,10 @@ def _traced(state: State) -> Iterator[Fault]:
             process, last = stuck.task.process, stuck.descriptor.last
             lost = f"{duration(seconds)} so far"
             yield from _waiting(state, process, stuck.descriptor, last, stuck.call, lost)
+        elif stuck.descriptor and stuck.ends_an_excerpt:
+            process, last = stuck.task.process, stuck.descriptor.last
+            for fault in _waiting(state, process, stuck.descriptor, last, stuck.call, "time"):
+                yield replace(fault, confidence=POSSIBLE)
     for server in state[Lookups].servers.values():  # an event loop does not wait on one socket
         queries = server.queries
         if not server.replies and not server.refusals and (queries.seconds or 0) >= TOO_LONG:
@@ -76,7 +90,7 @@ def _waiting(
         return
     message = parse_dns(before.data) if before else None
     asked = before if before and before.name in WRITES else None
-    peer = state[Listings].file(process, descriptor).peer or (asked.address if asked else None)
+    peer = state[Listings].file(process, descriptor).peer or (before.address if before else None)
     if peer.port == DNS_PORT if peer else (asked and message and not message.is_reply):
         evidence = [Quote(asked, "the query")] if asked else []
         evidence.append(Quote(wait, "no answer"))

@@ -37,13 +37,17 @@ def detect(state: State) -> Iterator[Fault]:
     for spin in state[Loops].spins:
         cycle = find_cycle(list(spin.sample))
         turns = len(spin.sample) // len(cycle) if cycle else 0
-        if turns < 6 or not _achieves_nothing(cycle) or (spin.ended and not _fails(cycle)):
+        if (
+            turns < 6
+            or not _achieves_nothing(cycle)
+            or (spin.ended and not _is_kept_waiting(cycle))
+        ):
             continue
         if any(call.name in MULTIPLEXERS for call in cycle):
             continue  # that is for poll-spin to judge
         if not spin.is_long and any(call.error == "EAGAIN" for call in cycle):
             continue  # event loops drain their sockets like this between waits
-        if not _fails(cycle) and (not spin.is_long or _writes_anything(state)):
+        if not _is_kept_waiting(cycle) and (not spin.is_long or _writes_anything(state)):
             continue  # it may be computing, and its output went unseen
         paths = [call.path for call in cycle if call.path]
         fault = spin_fault(
@@ -60,8 +64,8 @@ def detect(state: State) -> Iterator[Fault]:
         yield fault
 
 
-def _fails(cycle: list[Call]) -> bool:
-    return any(call.error for call in cycle)
+def _is_kept_waiting(cycle: list[Call]) -> bool:
+    return any(call.error or call.name == "sched_yield" for call in cycle)
 
 
 def _achieves_nothing(cycle: list[Call]) -> bool:
@@ -69,7 +73,7 @@ def _achieves_nothing(cycle: list[Call]) -> bool:
     reads_on = any(call.name in READS and call.result and not call.error for call in cycle)
     if reads_on and not names & OPENS:
         return False
-    return names <= CHECKS | INCIDENTAL and (_fails(cycle) or bool(names & CHECKS))
+    return names <= CHECKS | INCIDENTAL and (_is_kept_waiting(cycle) or bool(names & CHECKS))
 
 
 def _writes_anything(state: State) -> bool:

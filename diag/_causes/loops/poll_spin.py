@@ -27,7 +27,8 @@ def _ignores(state: State, spin: Spin, waits: list[Call]) -> Fault | None:
     fd, turns = reported.most_common(1)[0]
     last = next(wait for wait in reversed(waits) if fd in wait.ready)
     trouble = next((words for event, words in TROUBLE.items() if event in last.ready[fd]), None)
-    if turns < (2 if trouble else 3) or turns * 2 < len(waits):
+    alike = spin.calls.count == spin.trace.calls and len({wait.name for wait in waits}) == 1
+    if turns < (2 if trouble or alike else 3) or turns * 2 < len(waits):
         return None
     is_fd = last.name not in EPOLLS or fd < 2**20  # epoll's tag may be half a pointer
     what = describe_fd(state, spin, fd) if is_fd else "a descriptor"
@@ -46,7 +47,7 @@ def _ignores(state: State, spin: Spin, waits: list[Call]) -> Fault | None:
 def _never_waits(state: State, spin: Spin, waits: list[Call]) -> Fault | None:
     """Healthy event loops mix these with real waits, so it takes clocks to tell."""
     empty = [call for call in waits if call.result == 0]
-    if len(empty) < 10 or spin.calls.seconds is None or len(empty) * 10 < len(spin.sample):
+    if len(empty) < 5 or spin.calls.seconds is None or len(empty) * 10 < len(spin.sample):
         return None
     fault = spin_fault(
         state,

@@ -1,7 +1,17 @@
 import re
 from collections.abc import Iterator
 
-from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, Urgency, subject_of
+from diag._causes.cause import (
+    CONFIRMED,
+    LIKELY,
+    POSSIBLE,
+    Cause,
+    Fault,
+    Quote,
+    Tie,
+    Urgency,
+    subject_of,
+)
 from diag._causes.peers.logged import NODE_FAULTS, logged_trouble, silent_nodes
 from diag._causes.wording import duration, pace, times, who
 from diag._state.state import State
@@ -41,14 +51,14 @@ def detect(state: State) -> Iterator[Fault]:
 def _hanging(state: State) -> Iterator[Fault]:
     for stuck in state[Waits].blocked:
         address, seconds = stuck.call.address, stuck.seconds or 0
-        hangs = seconds >= 3 or (stuck.is_all_there_is and stuck.task.process.trace.is_excerpt)
+        hangs = seconds >= 3 or stuck.ends_an_excerpt
         if stuck.call.name == "connect" and address and address.port and hangs:
             subject = subject_of(state, stuck.task.process, endpoint=address, host=address.host)
             yield Fault(
                 about=f"port:{address.port}",
                 summary=f"{who(subject)} gets no answer to its connect to {address}"
                 f"{f' after {duration(seconds)}' if seconds else ''}: packets are being dropped.",
-                confidence=LIKELY,
+                confidence=LIKELY if seconds or stuck.is_all_there_is else POSSIBLE,
                 evidence=[Quote(stuck.call)],
                 subject=subject,
                 values={"port": address.port},
@@ -65,7 +75,8 @@ def _counts(peer: Peer) -> bool:
     gives_up = any(call.name == "exit_group" and call.args != "0" for call in peer.after)
     if peer.error == "ENOENT":
         return gives_up or failures.count >= 10
-    excerpt = peer.task.process.trace.is_excerpt
+    # Programs try IPv6 first, so an excerpt may just stop short of the fallback.
+    excerpt = peer.task.process.trace.is_excerpt and (":" not in address.host or failures.count > 1)
     return failures.count >= START_UP or peer.error == "ETIMEDOUT" or gives_up or excerpt
 
 
@@ -111,6 +122,7 @@ CAUSE = Cause(
     detect=detect,
     symptom_of={
         **NODE_FAULTS,
+        "ports-exhausted": Tie.ENDPOINT,
         **dict.fromkeys(
             ("address-in-use", "crash-loop", "killed-by-signal", "bad-configuration"),
             Tie.ENDPOINT | Tie.HOST,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from diag._model.calls import ACCEPTS, EPOLLS, FCNTLS, POLLS, READS, SELECTS, SYNCS, WRITES, Call
 from diag._model.events import Signal
 from diag._state.state import State, Tracker
-from diag._state.table import Closure, Descriptor
+from diag._state.table import LOG, Closure, Descriptor
 from diag._state.tally import Bounded, Tally
 from diag._state.tasks import Process, Task
 from diag._state.trackers.failures import descriptor_of
@@ -55,6 +55,7 @@ class BadDescriptors(Tracker):
         state.on_success(POLLS, self._polled)
         state.on_success(SELECTS, self._selected)
         state.on_success(("writev",), self._wrote)
+        state.on_transfer(LOG, lambda call, task, _: self._wrote(call, task))
         state.on_record(Signal, self._signalled)
 
     def _bad(self, call: Call, task: Task) -> None:

@@ -145,5 +145,7 @@ class Descriptors(Tracker):
 
 
 def _is_log(descriptor: Descriptor) -> bool:
+    if descriptor.fd in (1, 2):
+        return True
     file = descriptor.file
     return file.kind == "file" and file.mode != "r" and is_log_path(file.path)

@@ -49,6 +49,11 @@ class Blocked:
         return self.before is None
 
     @property
+    def ends_an_excerpt(self) -> bool:
+        """Someone chose to end the lines here. With pids, it could be half of a split call."""
+        return self.task.process.trace.is_excerpt and self.call.tid == 0
+
+    @property
     def lines_since(self) -> int:
         """How far the other threads ran on."""
         last = self.task.process.trace.last

@@ -165,3 +165,20 @@ def test_select_past_its_set_then_a_crash(analyze, size, expected):
 def test_only_deleted_logs_and_state_matter(analyze, path, expected):
     mode = "r" if "sss" in path else "w"
     assert ids(analyze(lsof([f"4{mode} REG 8,1 10 77 {path} (deleted)"]))) == expected
+
+
+def test_log_text_reaches_the_file_that_took_standard_errors_number(analyze):
+    diagnosis = analyze("""
+        close(2) = 0
+        open("/srv/jobs.db", O_RDWR) = 2
+        pwrite64(2, "\\0\\1\\2", 3, 0) = 3
+        write(2, "2026-01-02 03:04:05 warning\\n", 28) = 28
+    """)
+    assert roots(diagnosis) == ["fd-reuse-after-close"]
+
+
+def test_a_few_picked_rows_show_a_leak(analyze):
+    rows = (
+        f"d 70 root {fd}u sock 0,7 0t0 {fd}00 can't identify protocol\n" for fd in range(20, 28)
+    )
+    assert roots(analyze("".join(rows))) == ["fd-leak"]

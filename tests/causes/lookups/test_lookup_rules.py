@@ -78,3 +78,7 @@ def test_a_name_service_is_judged_by_its_time(analyze, seconds, expected):
         poll([{{fd=4, events=POLLIN}}], 1, 60000) = 1 ([{{fd=4, revents=POLLIN}}]) <{seconds}>
     """)
     assert ids(diagnosis) == expected
+
+
+def test_a_few_lookups_together_at_start_up_are_no_loop(analyze):
+    assert ids(analyze(HOSTS * 3 + FILLER[: len(FILLER) // 10])) == []

@@ -105,3 +105,10 @@ def test_touching_new_files_is_work(analyze):
         f'stat("/srv/{n}", 0x1000) = -1 ENOENT (No such file or directory)\n' for n in range(2000)
     )
     assert ids(analyze(trace)) == []
+
+
+def test_draining_a_socket_is_no_busy_loop(analyze):
+    assert (
+        ids(analyze("read(4, 0x1000, 8) = -1 EAGAIN (Resource temporarily unavailable)\n" * 15))
+        == []
+    )

@@ -76,3 +76,12 @@ def test_the_second_address_family_may_find_its_own_port_taken(analyze):
 def test_a_sweep_of_reserved_ports_is_judged_by_its_end(analyze, ending, expected):
     sweep = "".join(bind(port, TAKEN) for port in range(1023, 512, -1))
     assert roots(analyze(SOCKET + sweep + ending)) == expected
+
+
+def test_one_failure_over_ipv6_is_not_enough(analyze):
+    address = (
+        '{sa_family=AF_INET6, sin6_port=htons(80), inet_pton(AF_INET6, "2001:db8::7", &sin6_addr)}'
+    )
+    assert (
+        ids(analyze(f"connect(5, {address}, 28) = -1 ENETUNREACH (Network is unreachable)")) == []
+    )
