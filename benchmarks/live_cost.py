@@ -30,8 +30,8 @@ from tests.live.support import has_probes
 from tests.support import DIAG
 
 HERE = Path(__file__).parent.resolve()
-SETTLING = 1.5  # seconds for diag to finish its imports and spend its first, unsampled budget
-JOBS = 300
+SETTLING = 1.5  # seconds for diag to finish its imports
+JOBS = 1500  # about as long as a default attach, so that its unsampled start weighs as it should
 
 Arm = Callable[[], AbstractContextManager[object]]
 Row = tuple[str, list[float], str]

@@ -1,9 +1,9 @@
 /* Which calls are recorded. All are, until the regular budget is spent; then it buys bursts of
  * consecutive calls, and a second budget buys the rare ones in between. */
 
-#define REGULAR_COST (SECOND / 2500)
-#define REGULAR_SAVINGS (8 * SECOND)
+#define REGULAR_COST (SECOND / 2000)
 #define BURST 2048
+#define REGULAR_SAVINGS (5 * BURST * REGULAR_COST)
 #define RARE_COST (SECOND / 1000)
 #define LONE_COST (4 * RARE_COST) /* of an event between two gaps */
 #define RARE_SAVINGS SECOND

@@ -91,7 +91,7 @@ class Decoder:
     def _with_children_known(self, events: list[bytes], last: bool) -> list[bytes]:
         """The events up to the first recent fork whose child has not yet run."""
         events, forks = self.held + events, []
-        for index, event in enumerate(events):
+        for index, event in [pair for pair in enumerate(events) if pair[1][_KIND_AT]]:
             if event[_KIND_AT] == Event.FORK:
                 forks.append((index, HEAD.unpack_from(event)[0]))
             elif event[_KIND_AT] == Event.BORN:

@@ -228,7 +228,7 @@ def _message_copies(name: Measure, data: Measure) -> tuple[Copy, Copy]:
 
 _SETS = (Copy(From.SETS), Copy(From.SETS))
 KINDS = {
-    "int": Argument(lambda value: str(signed(value))),
+    "int": Argument(lru_cache(1024)(lambda value: str(signed(value)))),
     "uint": Argument(lambda value: str(value & 0xFFFFFFFF)),
     "long": Argument(lambda value: str(value - (value >> 63 << 64))),
     "size": Argument(str),

@@ -31,7 +31,7 @@ def _of(module: object, prefix: str, names: str) -> dict[int, str]:
 
 
 def choice(names: Mapping[int, str]) -> Speller:
-    return lambda value: names.get(signed(value)) or str(signed(value))
+    return lru_cache(256)(lambda value: names.get(signed(value)) or str(signed(value)))
 
 
 def flags(
