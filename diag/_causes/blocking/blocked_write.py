@@ -31,7 +31,8 @@ _FIXES = {
 def detect(state: State) -> Iterator[Fault]:
     writes = [each for each in pending_calls(state) if each.call.name in WRITES]
     for write in writes:
-        if write.is_stuck and not _is_drained(state, write):
+        is_hinted = write.ends_excerpt and _sink(write.call, write.file) == SYSLOG
+        if (write.is_stuck or is_hinted) and not _is_drained(state, write):
             yield from _blocked(state, write)
     yield from _slow_syslog(state)
     if not any(write.is_stuck for write in writes):

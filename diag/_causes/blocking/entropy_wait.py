@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from diag._causes.blocking.stuck import pasted_threads, stuck_calls, subject_of_pid
+from diag._causes.blocking.stuck import pasted_threads, pending_calls, subject_of_pid
 from diag._causes.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote, Urgency, subject_of
 from diag._causes.logged import logged
 from diag._causes.recurring import current_facts
@@ -18,8 +18,8 @@ NOTICEABLE = 2.0  # seconds in all, for waits that did end
 
 
 def detect(state: State) -> Iterator[Fault]:
-    for stuck in stuck_calls(state):
-        if _needs_entropy(stuck.call, stuck.file.path):
+    for stuck in pending_calls(state):
+        if (stuck.is_stuck or stuck.ends_excerpt) and _needs_entropy(stuck.call, stuck.file.path):
             doing = f"is blocked in {_spelled(stuck.call)}"
             yield _fault(stuck.subject(state), doing, stuck.confidence, stuck.quotes())
     for wait in state[Waits].slow.values():

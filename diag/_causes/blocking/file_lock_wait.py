@@ -15,7 +15,9 @@ from diag._model.calls import ACCEPTS, FCNTLS, MULTIPLEXERS, Call
 from diag._model.snapshots import DescriptorRow, FileLock
 from diag._model.source import seconds_between
 from diag._state.state import State
+from diag._state.trackers.aftermath import Aftermath
 from diag._state.trackers.chains import Chains
+from diag._state.trackers.failures import descriptor_of
 from diag._state.trackers.listings import Listings
 from diag._state.trackers.waits import Waits
 
@@ -38,13 +40,18 @@ def detect(state: State) -> Iterator[Fault]:
         each
         for each in pending
         if waits_for_lock(each.call)
-        and (each.is_stuck or any(each.pid in (lock.pid, None) for lock in queued))
+        and (
+            each.is_stuck
+            or each.ends_excerpt
+            or any(each.pid in (lock.pid, None) for lock in queued)
+        )
         and not _is_taking_turns(state, each, pending)
         and not _changes_hands(state, each)
     ]
     yield from (_blocked(state, each, queued) for each in waiters)
     if not waiters:
         yield from _granted_late(state)
+        yield from _interrupted(state)
         # /proc/locks covers the whole host: beside a trace, its other waiters are strangers.
         traced = any(trace.calls for trace in state.traces.values())
         yield from () if traced else _listed(state, queued)
@@ -62,7 +69,7 @@ def _blocked(state: State, waiter: Pending, queued: list[FileLock]) -> Fault:
     return Fault(
         about=subject.path or "",
         summary=f"{who(subject)} is blocked waiting for a lock on {target}{held}.",
-        confidence=CONFIRMED if holder else LIKELY,
+        confidence=CONFIRMED if holder else LIKELY if lock else waiter.confidence,
         evidence=[waiter.quotes()[0], *proof],
         subject=subject,
         details=[] if holder else ["The holder is not in this input; on NFS it may be remote."],
@@ -136,6 +143,23 @@ def _granted_late(state: State) -> Iterator[Fault]:
                 summary=f"{who(subject)} waited {duration(seconds)} for a lock on {target}.",
                 confidence=LIKELY,
                 evidence=[Quote(call, f"took {duration(seconds)}")],
+                subject=subject,
+            )
+
+
+def _interrupted(state: State) -> Iterator[Fault]:
+    """Only a call that was asleep can be interrupted: here the trace ends with someone's Ctrl-C."""
+    for call, task in state[Aftermath].interrupted.values():
+        is_the_end = call is task.process.trace.last and not call.source.live
+        if is_the_end and waits_for_lock(call) and call.duration is None:
+            held = descriptor_of(call, task)
+            path = state[Listings].file(task.process, held).path if held else None
+            subject = subject_of(state, task.process, fd=call.fd, path=path)
+            yield Fault(
+                about=path or "",
+                summary=f"{who(subject)} was waiting for a lock on {path or f'fd {call.fd}'}.",
+                confidence=POSSIBLE,
+                evidence=[Quote(call, "asleep until a signal came")],
                 subject=subject,
             )
 

@@ -86,7 +86,8 @@ def _confidence(state: State, pending: Pending) -> Confidence | None:
     moves_data = pending.file.kind == "file" and call.name in READS | WRITES
     if not (moves_data or call.name in OPENS):
         return None
-    if uninterruptible or is_remote(mount_of(state, path)) or call.has_flag("O_DIRECTORY"):
+    is_no_fifo = call.has_flag("O_DIRECTORY") or call.has_flag("O_NONBLOCK")
+    if uninterruptible or is_no_fifo or is_remote(mount_of(state, path)):
         return LIKELY
     may_be_idle = call.name in READS or re.search(r"(?i)fifo|pipe|^(/var)?/run/|^/tmp/", path or "")
     return None if may_be_idle or not path or "/" not in path else POSSIBLE

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from diag._causes.cause import CONFIRMED, LIKELY, Quote, subject_of
-from diag._causes.wording import duration
+from diag._causes.cause import CONFIRMED, LIKELY, POSSIBLE, Quote, subject_of
 from diag._model.calls import Call
 from diag._model.diagnosis import Confidence, Subject
 from diag._model.files import OpenFile
@@ -31,6 +30,7 @@ class Pending:
     file: OpenFile
     seconds: float | None
     is_stuck: bool
+    ends_excerpt: bool  # someone pasted it with its lead-up, which hints that it did not return
     thread: ThreadInfo | None
     link: WaitLink | None
 
@@ -40,12 +40,7 @@ class Pending:
 
     @property
     def confidence(self) -> Confidence:
-        return CONFIRMED if self.kernel else LIKELY
-
-    @property
-    def lasting(self) -> str:
-        """A clause for the end of a sentence."""
-        return f" for at least {duration(self.seconds)}" if self.seconds else ""
+        return CONFIRMED if self.kernel else LIKELY if self.is_stuck else POSSIBLE
 
     def quotes(self) -> list[Quote]:
         quotes = [Quote(self.call, "has not returned")]
@@ -69,12 +64,9 @@ def pending_calls(state: State) -> Iterator[Pending]:
         descriptor = blocked.descriptor
         file = state[Listings].file(task.process, descriptor) if descriptor else OpenFile()
         link = chains.link(task.tid) if thread else None
-        stuck = _is_stuck(state, blocked)
-        yield Pending(call, task.process, pid, file, blocked.seconds, stuck, thread, link)
-
-
-def stuck_calls(state: State) -> Iterator[Pending]:
-    return (pending for pending in pending_calls(state) if pending.is_stuck)
+        stuck, trace = _is_stuck(state, blocked), task.process.trace
+        ends = trace.is_excerpt and not call.tid and not call.source.live
+        yield Pending(call, task.process, pid, file, blocked.seconds, stuck, ends, thread, link)
 
 
 def _is_stuck(state: State, blocked: Blocked) -> bool:

@@ -58,6 +58,9 @@ def consequences(state: State, failure: Failure) -> list[Quote]:
 
 
 def is_last_seen(failure: Failure) -> bool:
-    """Whether a short excerpt ends with the failure, as one that was cut to show it does."""
-    trace = failure.task.process.trace
-    return not trace.source.live and trace.calls <= 20 and trace.last is failure.calls.last
+    """Whether a short excerpt ends with the failure and a message, as one cut to show it does."""
+    trace, ending = failure.task.process.trace, [failure.calls.last, *failure.after]
+    only_messages = all(later.name in WRITES and later.fd == 2 for later in failure.after)
+    return (
+        not trace.source.live and trace.calls <= 20 and trace.last is ending[-1] and only_messages
+    )

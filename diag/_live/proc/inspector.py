@@ -31,6 +31,7 @@ class Inspector:
         self._errands: Errands[str] = Errands()
         self._space_is_due = Schedule()
         self._lacks: dict[str, str | None] = {}
+        self._listeners: Owners = {}
         self._owners: Owners = {}
         self._started: float | None = None
         self._is_stuck = False
@@ -78,7 +79,7 @@ class Inspector:
         yield from task_limits(source, pid)
         yield from self._hot_code(threads)
         if self._context:
-            yield from neighbours.munge_listeners()
+            yield from neighbours.listeners(self._listeners)
             yield from self._file_systems(listing)
             yield from self._context.records(info, listing)
 

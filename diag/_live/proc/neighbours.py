@@ -1,14 +1,18 @@
 """The processes that the target depends on: its local peers, and the chain of its waits."""
 
+import os
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from diag._live.proc import procfs
 from diag._live.proc.holders import Holder, Holders
+from diag._live.proc.patience import gathered
 from diag._live.proc.processes import process_info
 from diag._live.proc.sockets import Network, Socket
 from diag._live.proc.tasks import threads
+from diag._model.files import OpenFile
 from diag._model.records import Record
 from diag._model.snapshots import DescriptorListing, SocketRow, ThreadInfo, WaitLink
 from diag._model.source import Source
@@ -26,6 +30,7 @@ class Neighbours:
         self._source, self._pid, self._network = source, pid, network
         self._holders = Holders(pid, network)
         self._met = {pid}
+        self._own: set[int | None] = set()  # the inodes of its sockets
         self._glanced: set[int] = set()
 
     def waits(self, pid: int, waiting: list[ThreadInfo]) -> Iterator[Record]:
@@ -44,6 +49,7 @@ class Neighbours:
         known = owners.copy()
         owners.clear()
         rows = [row for row in listing.rows if row.file.kind == "socket"]
+        self._own = {row.file.inode for row in rows}
         for row in rows[:MOST_SOCKETS]:
             near = self._network.table(row.file.protocol).get(row.file.inode)
             if near is None:
@@ -58,11 +64,18 @@ class Neighbours:
                     yield self._row(far, *owner)
                     yield from self._meet(owner[0], closely=bool(near.unsent or far.unread))
 
-    def munge_listeners(self) -> Iterator[Record]:
-        """They show that munged is back, where a log's last word is that it was down."""
-        for socket in self._network.table("unix").values():
-            if socket.file.state == "LISTEN" and "munge" in str(socket.file.local):
-                yield self._row(socket, None, None)
+    def listeners(self, owners: Owners) -> Iterator[Record]:
+        """Who else holds an address in this network: a rival for a port, munged, a relay."""
+        known = owners.copy()
+        owners.clear()
+        tables = (self._network.table(protocol) for protocol in ("tcp", "unix", "udp"))
+        bound = (each for table in tables for each in table.values() if _is_listening(each.file))
+        for socket in islice(bound, MOST_SOCKETS):
+            inode = socket.file.inode or 0
+            owners[inode] = known[inode] if inode in known else self._holders.of_socket(inode)
+            pid, fd = owners[inode] or (None, None)
+            if inode not in self._own:
+                yield self._row(socket, pid, fd)
 
     def _meet(self, pid: int | None, *, closely: bool = True) -> Iterator[Record]:
         """A peer that has taken all that it was sent is worth only a glance."""
@@ -108,3 +121,13 @@ class Neighbours:
             fd=fd,
             peer_inode=socket.peer_inode,
         )
+
+
+def _is_listening(file: OpenFile) -> bool:
+    return file.state == "LISTEN" or (file.protocol == "udp" and file.peer is None)
+
+
+def listeners(source: Source) -> list[Record]:
+    """Those of diag's own network, for a command that died before it could be looked at."""
+    pid = os.getpid()
+    return gathered(Neighbours(source, pid, Network(pid)).listeners({}), 5)[0]

@@ -34,7 +34,12 @@ def test_a_wait_that_ended(analyze, seconds, expected):
 
 
 def test_a_capture_that_ends_in_the_call(analyze):
-    assert ids(analyze(f"getpid() = 700\n{WAIT}")) == []
+    assert ids(analyze(f"700 getpid() = 700\n700 {WAIT}")) == []
+
+
+def test_an_excerpt_that_leads_up_to_the_call_is_a_hint(analyze):
+    (finding,) = analyze(f"getpid() = 700\n{WAIT}").findings
+    assert (finding.id, finding.confidence) == ("file-lock-wait", "possible")
 
 
 def test_workers_that_take_turns_to_accept(analyze):
@@ -50,3 +55,9 @@ def test_a_queue_that_moves(analyze):
     """
     assert ids(analyze(trace.format("06"))) == []
     assert ids(analyze(trace.format("50"))) == ["file-lock-wait"]
+
+
+def test_a_wait_that_ctrl_c_ended(analyze):
+    interrupted = "getpid() = 700\nflock(5, LOCK_EX) = ? ERESTARTSYS (To be restarted)\n"
+    assert ids(analyze(interrupted)) == ["file-lock-wait"]
+    assert ids(analyze(interrupted + "flock(5, LOCK_EX) = 0")) == []

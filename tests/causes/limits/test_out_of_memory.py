@@ -38,3 +38,8 @@ def test_the_oom_killer(analyze):
 def test_a_job_over_its_own_limit_is_not_the_daemons_fault(analyze):
     log = "[2026-03-03T10:00:01.000] [41.batch] done with job"
     assert ids(analyze(KILL.format("Memory cgroup out of memory", "solver"), log)) == []
+
+
+def test_an_excerpt_that_ends_with_the_refusal_and_a_message(analyze):
+    trace = f'{MAP.format(2**23, "")} {REFUSED}\nwrite(2, "no thread", 9) = 9'
+    assert ids(analyze(trace)) == ["out-of-memory"]

@@ -23,3 +23,14 @@ def test_library_calls_that_get_somewhere(analyze):
 def test_a_library_loop_that_sleeps_or_has_ended(analyze):
     assert ids(analyze((COMPARE.format("a") + "usleep(1000) = 0\n") * 30)) == []
     assert ids(analyze(COMPARE.format("a") * 50 + 'puts("done") = 5\n')) == []
+
+
+def test_a_full_core_and_a_trace_with_no_calls(analyze):
+    session = """
+          PID USER      PR  NI    VIRT    RES    SHR S  %CPU %MEM     TIME+ COMMAND
+          700 root      20   0  212340  10240   4100 R {:5.1f}  0.1  95:12.11 spoold
+        strace: Process 700 attached
+        futex(0x7f00aa0009d0, FUTEX_WAIT, 701, NULL <detached ...>
+    """
+    assert ids(analyze(session.format(100))) == ["cpu-spin"]
+    assert ids(analyze(session.format(3))) == []

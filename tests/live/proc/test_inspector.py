@@ -9,7 +9,7 @@ import time
 import pytest
 
 from diag._diagnose import diagnose
-from diag._live.proc import Inspector, descriptors, process_info, procfs
+from diag._live.proc import Inspector, descriptors, listeners, process_info, procfs
 from diag._live.proc.mounts import task_limits
 from diag._live.proc.patience import Errands, gathered
 from diag._model.events import Unfinished
@@ -204,3 +204,10 @@ def test_task_limits_of_the_groups_above(monkeypatch, groups, mount):
     monkeypatch.setattr(procfs, "read", lambda path: files.get(path, ""))
     rows = task_limits(SOURCE, 7)
     assert [(row.group, row.used, row.most) for row in rows] == [("/a", 511, 512)]
+
+
+def test_listeners_are_given_with_their_owners(tmp_path):
+    program = 'held = socket.create_server(("127.0.0.1", 0)); print(); time.sleep(99)'
+    with python(program, tmp_path) as pid:
+        rows = [row for row in listeners(SOURCE) if row.pid == pid]
+    assert [(row.fd, row.file.state) for row in rows] == [(3, "LISTEN")]
