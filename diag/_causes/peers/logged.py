@@ -36,6 +36,11 @@ NODE_FAULTS = dict.fromkeys(
 )
 
 
+def key_of(peer: Endpoint) -> str:
+    """Many nodes with one service down are one fault."""
+    return f"port:{peer.port}" if peer.port else peer.host
+
+
 def logged_trouble(state: State, kind: str, does: str) -> Iterator[tuple[Fault, Endpoint | None]]:
     """One fault for each port that facts of `kind` name, and one for those that name none."""
     by_port: dict[str | None, list[Fact]] = defaultdict(list)
@@ -69,6 +74,16 @@ def logged_trouble(state: State, kind: str, does: str) -> Iterator[tuple[Fault, 
             ties={(Tie.HOST, short_name(host)) for host in hosts},
         )
         yield fault, address
+
+
+def joined(traced: list[Fault], logged: list[Fault]) -> list[Fault]:
+    """A daemon logs its peers by name and calls them by address: that is one fault."""
+    by_name = next((fault for fault in logged if not fault.subject.endpoint), None)
+    for fault in traced:
+        is_logged = any(fault.about == other.about for other in logged)
+        if by_name and not is_logged and fault.subject.process == by_name.subject.process:
+            fault.about = by_name.about
+    return [*logged, *traced] if by_name else [*traced, *logged]
 
 
 def silent_nodes(state: State) -> Iterator[Fault]:

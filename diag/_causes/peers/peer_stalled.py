@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, Urgency, subject_of
 from diag._causes.lookups.slow_name_service import service_behind
-from diag._causes.peers.logged import NODE_FAULTS, logged_trouble
+from diag._causes.peers.logged import NODE_FAULTS, joined, key_of, logged_trouble
 from diag._causes.peers.stalls import LONG, Stall, stalls
 from diag._causes.wording import duration, plural, who
 from diag._model.calls import READS, WRITES
@@ -22,12 +22,11 @@ def detect(state: State) -> Iterator[Fault]:
     holding_up = [stall for stall in stalls(state) if _holds_up_server(state, stall)]
     if holding_up:
         yield _quiet_clients(state, holding_up)
-    for stall in stalls(state):
-        if stall not in holding_up and (fault := _quiet_peer(state, stall)):
-            yield fault
-    for fault, address in logged_trouble(state, "peer-timed-out", "accepts, but does not answer"):
+    traced = (_quiet_peer(state, stall) for stall in stalls(state) if stall not in holding_up)
+    logged = list(logged_trouble(state, "peer-timed-out", "accepts, but does not answer"))
+    for fault, address in logged:
         _add_state_of_peer(state, fault, address)
-        yield fault
+    yield from joined([fault for fault in traced if fault], [fault for fault, _ in logged])
 
 
 def _holds_up_server(state: State, stall: Stall) -> bool:
@@ -70,7 +69,7 @@ def _quiet_peer(state: State, stall: Stall) -> Fault | None:
         return None
     subject = subject_of(state, process, fd=stall.descriptor.fd, endpoint=peer)
     fault = Fault(
-        about=str(peer) if peer and not stall.is_incoming else "client",
+        about="client" if stall.is_incoming or not peer else key_of(peer),
         summary=f"{who(subject)} waits {f'{duration(stall.seconds)} ' if stall.seconds else ''}on "
         f"{peer or f'the peer of fd {subject.fd}'}, which is connected but does not "
         f"{'read' if stall.is_sending else 'answer'}.",

@@ -12,7 +12,7 @@ from diag._causes.cause import (
     Urgency,
     subject_of,
 )
-from diag._causes.peers.logged import NODE_FAULTS, logged_trouble, silent_nodes
+from diag._causes.peers.logged import NODE_FAULTS, joined, key_of, logged_trouble, silent_nodes
 from diag._causes.wording import duration, pace, times, who
 from diag._state.state import State
 from diag._state.trackers.connections import Connections, Peer
@@ -39,13 +39,7 @@ def detect(state: State) -> Iterator[Fault]:
     logged = [fault for fault, _ in logged_trouble(state, "connection-failed", "cannot be reached")]
     peers = sorted(state[Connections].failing.values(), key=lambda peer: -peer.failures.count)
     traced = [*(_fault(state, peer) for peer in peers if _counts(peer)), *_hanging(state)]
-    # A controller logs its nodes by name and calls them by address: that is one fault.
-    by_name = next((fault for fault in logged if not fault.subject.endpoint), None)
-    for fault in traced:
-        is_logged = any(fault.about == other.about for other in logged)
-        if by_name and not is_logged and fault.subject.process == by_name.subject.process:
-            fault.about, fault.confidence = by_name.about, LIKELY
-    yield from (*traced, *logged, *silent_nodes(state))
+    yield from (*joined(traced, logged), *silent_nodes(state))
 
 
 def _hanging(state: State) -> Iterator[Fault]:
@@ -55,7 +49,7 @@ def _hanging(state: State) -> Iterator[Fault]:
         if stuck.call.name == "connect" and address and address.port and hangs:
             subject = subject_of(state, stuck.task.process, endpoint=address, host=address.host)
             yield Fault(
-                about=f"port:{address.port}",
+                about=key_of(address),
                 summary=f"{who(subject)} gets no answer to its connect to {address}"
                 f"{f' after {duration(seconds)}' if seconds else ''}: packets are being dropped.",
                 confidence=LIKELY if seconds or stuck.is_all_there_is else POSSIBLE,
@@ -97,7 +91,7 @@ def _fault(state: State, peer: Peer) -> Fault:
     if peer.attempt is not failures.last:
         evidence.insert(0, Quote(peer.attempt, "the outcome comes later"))
     return Fault(
-        about=f"port:{address.port}" if address.port else address.host,
+        about=key_of(address),
         summary=f"{who(subject)} cannot reach {address}: {REASONS[peer.error]}.{retries}",
         confidence=CONFIRMED if failures.count >= START_UP else LIKELY,
         evidence=evidence,

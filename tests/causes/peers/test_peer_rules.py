@@ -85,3 +85,16 @@ def test_one_failure_over_ipv6_is_not_enough(analyze):
     assert (
         ids(analyze(f"connect(5, {address}, 28) = -1 ENETUNREACH (Network is unreachable)")) == []
     )
+
+
+def test_a_stall_in_a_trace_and_in_the_log_is_one_finding(analyze):
+    trace = (
+        'execve("/usr/sbin/slurmctld", ["slurmctld"], []) = 0\n'
+        + CONNECTED
+        + WRITE
+        + TIMEOUT
+        + CLOSE
+    )
+    log = "[2026-01-02T03:04:05.000] agent/is_node_resp: node:n7 RPC:REQUEST_PING : Socket timed out on send/recv operation"
+    (finding,) = analyze({"trace": trace, "slurmctld.log": log}).findings
+    assert len({evidence.source for evidence in finding.evidence}) == 2
