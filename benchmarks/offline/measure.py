@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
+# An installed diag has its bytecode, so the measured one may keep its own.
+ENVIRONMENT = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
 
 
 class Cost(NamedTuple):
@@ -19,7 +21,9 @@ class Cost(NamedTuple):
 def python(*arguments: object, stdin: int | None = None) -> Cost:
     began = time.monotonic()
     command = [sys.executable, *map(str, arguments)]
-    child = subprocess.Popen(command, cwd=ROOT, stdin=stdin, stdout=subprocess.DEVNULL)
+    child = subprocess.Popen(
+        command, cwd=ROOT, env=ENVIRONMENT, stdin=stdin, stdout=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(child.pid, 0)
     child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode not in (0, 1, 3):
