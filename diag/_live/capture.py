@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from itertools import chain
 
 from diag._live.options import Backend, Follow
+from diag._live.proc import listeners
 from diag._live.survey import Survey
 from diag._live.target import NoSuchProcess, Target
 from diag._live.tracer import Tracer, Unavailable
@@ -156,6 +157,8 @@ class Capture:
             yield self._tracer.take()
         self.survivors += self._survey.followed()
         yield self._tracer.detach()
+        if self.target.program and self.target_exited:  # it may have found its port taken
+            yield list(listeners(self.source))
         yield [*self._survey.look(self.survivors), *self.totals()]
 
     def _is_over(self) -> bool:

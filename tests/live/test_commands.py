@@ -7,6 +7,7 @@ import pty
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import uuid
@@ -272,3 +273,12 @@ def test_the_probe_loads_with_the_bcc_of_trixie(buffer):
         host = lab.host("t", "127.0.1.1", system=TRIXIE)
         said = host.run("env", f"DIAG_EBPF_BUFFER={buffer}", *DIAG, "doctor").stdout
     assert re.search(rf"eBPF +ok +bcc 0\.31\S*, {buffer} buffer", said), said
+
+
+def test_run_names_the_holder_of_a_port_that_the_command_died_for():
+    require_tracers()
+    with socket.create_server(("127.0.0.1", 0)) as holder:
+        program = f"import socket; socket.socket().bind({holder.getsockname()})"
+        finding = report_of("run", "--backend=strace", "--", *python(program))["findings"][0]
+    assert finding["id"] == "address-in-use"
+    assert str(os.getpid()) in finding["summary"]
