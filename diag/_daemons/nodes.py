@@ -10,6 +10,7 @@ MOST_NODES = 100_000  # a larger range is left as it is written
 _BRACKETS = re.compile(r"\[([^\[\]]*)\]")
 _PATTERN = re.compile(r"(?:[^,\[\]]|\[[^\[\]]*\])+")
 _RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
+_DIGITS = re.compile(r"[0-9]{1,9}")
 _PLAIN = re.compile(r"[\w.,\[\]-]+", re.ASCII)  # ClusterShell's @groups would run commands
 
 
@@ -24,7 +25,7 @@ def size_of(nodes: str) -> float:
     return sum(math.prod(map(_size, _BRACKETS.findall(each)[:20])) for each in patterns)
 
 
-@lru_cache(128)
+@lru_cache(16)
 def expand(nodes: str) -> tuple[str, ...]:
     if "[" not in nodes:
         return tuple(filter(None, nodes.split(",")))
@@ -39,9 +40,29 @@ def expand(nodes: str) -> tuple[str, ...]:
 
 
 def contains(nodes: str, name: str) -> bool:
-    """Whether a range holds a name. Only the patterns that begin like it are expanded."""
-    patterns = _PATTERN.findall(nodes)
-    return any(name in expand(each) for each in patterns if name.startswith(each.partition("[")[0]))
+    """Whether a range holds a name. Nothing is expanded, as this is asked of many ranges."""
+    return any(_fits(parts, name) for parts in _parsed(nodes) if name.startswith(parts[0]))
+
+
+@lru_cache(1024)
+def _parsed(nodes: str) -> list[list[str]]:
+    """Each pattern as fixed text and the insides of brackets, by turns."""
+    return [_BRACKETS.split(pattern) for pattern in _PATTERN.findall(nodes)]
+
+
+def _fits(parts: list[str], name: str) -> bool:
+    rest = name.removeprefix(parts[0])
+    for ranges, text in zip(parts[1::2], parts[2::2], strict=True):
+        digits = _DIGITS.match(rest)
+        if not digits or not rest.startswith(text, digits.end()):
+            return False
+        number, rest = int(digits[0]), rest[digits.end() + len(text) :]
+        if not any(
+            int(low) <= number <= int(high or low) and digits[0] == f"{number:0{len(low)}}"
+            for low, high in _RANGE.findall(ranges)
+        ):
+            return False
+    return not rest
 
 
 def fold(names: Iterable[str]) -> str:

@@ -194,6 +194,7 @@ def test_hostile_messages_do_not_blow_up(filler):
 def test_node_ranges():
     assert expand("cn[08-10],vm1") == ("cn08", "cn09", "cn10", "vm1")
     assert contains("cn[08-10],r[1-2]n[1-4]", "r2n3") and not contains("cn[08-10]", "cn8")
+    assert contains("a1,n[8-999999999]x", "n12x") and not contains("a1,n[8-12]x", "a12")
     assert fold(["cn09", "cn10", "cn08"]) == "cn[08-10]"
 
 

@@ -12,6 +12,7 @@ from diag._state.trackers.dag_recoveries import DagRecoveries, Run
 from diag._state.trackers.facts import Facts
 
 LONGEST_LIST = 600  # characters of node names
+MOST_FOLDED = 20_000
 LIST_FINISHED = (
     "awk '/^[0-9][0-9][0-9] \\(/ { e = $1; split($2, id, /[(.]/) } "
     'e == "000" && /DAG Node:/ { node[id[2]] = $3 } '
@@ -77,9 +78,11 @@ def _evidence(run: Run, log: EventLog | None) -> list[Quote]:
 def _from_event_log(log: EventLog | None) -> Iterator[str]:
     if log is None:
         return
-    names = fold(log.finished)
-    names = names if len(names) <= LONGEST_LIST else f"{names[:LONGEST_LIST]}.."
-    yield f"By the node log, {plural(len(log.finished), 'node')} really finished: {names}."
+    finished = sorted(log.finished)
+    names = fold(finished[:MOST_FOLDED])
+    if len(names) > LONGEST_LIST or len(finished) > MOST_FOLDED:
+        names = f"{names[:LONGEST_LIST].rpartition(',')[0]}... (the awk command lists them all)"
+    yield f"By the node log, {plural(len(finished), 'node')} really finished: {names}."
     if unnamed := log.finished_unnamed:
         node = f", probably node {log.damaged_node}" if log.damaged_node else ""
         yield f"So did {plural(unnamed, 'job')} whose submit event is lost{node}."

@@ -12,6 +12,7 @@ from diag._state.trackers.facts import Fact, Facts
 from diag._state.trackers.listings import Listings
 from diag._state.trackers.relays import Relays, Route
 
+ROUNDS = 20  # of the lists of silent nodes, each of which is expanded
 _ADD_NAMES = "add the names to DNS or that host's /etc/hosts; this needs no restart."
 _RELOAD = "copy the controller's slurm.conf there and restart that slurmd."
 _RAISE_LEVEL = "scontrol setdebug debug3  # shows 'Tree sending to RELAY'; set it back after"
@@ -25,9 +26,11 @@ def detect(state: State) -> Iterator[Fault]:
     only_host = hosts.pop() if len(hosts) == 1 else None  # a trace does not say where it is from
     for host, facts in grouped(admissions, lambda f: host_of(state, f) or only_host).items():
         facts.sort(key=lambda fact: fact.log.writer is not None)
-        own = [fact for fact in reports if fact.fields["host"] in _targets(facts)]
+        targets = _targets(facts)
+        own = [fact for fact in reports if fact.fields["host"] in targets]
         yield _admitted(state, short_name(host) if host else None, facts, own, routes)
-    if rest := [fact for fact in reports if fact.fields["host"] not in _targets(admissions)]:
+    admitted = _targets(admissions)
+    if rest := [fact for fact in reports if fact.fields["host"] not in admitted]:
         yield _inferred(state, rest)
 
 
@@ -61,7 +64,8 @@ def _admitted(
     targets, route = _targets(facts), _usual(routes)
     relay = host or (route.relay if route else None)
     lookups = state[Facts].of("name-unresolved", "dns-silent")
-    failed = [fact for fact in lookups if any(fact.log is each.log for each in facts)]
+    logs = {fact.log for fact in facts}
+    failed = [fact for fact in lookups if fact.log in logs]
     evidence = [*(logged(fact, "its lookup failed") for fact in failed[-1:]), logged(facts[0])]
     evidence += (logged(fact, "the controller blames the target") for fact in reports[:1])
     if failed:
@@ -147,7 +151,8 @@ def _configuration(state: State, targets: set[str]) -> list[Quote]:
 
 
 def _bystanders(state: State, targets: set[str]) -> list[str]:
-    silent = [expand(fact.fields["hosts"]) for fact in state[Facts].of("peer-not-responding")]
+    latest = list(state[Facts].of("peer-not-responding"))[-ROUNDS:]
+    silent = [expand(fact.fields["hosts"]) for fact in latest]
     others = {node for nodes in silent if targets.intersection(nodes) for node in nodes} - targets
     if not others:
         return []

@@ -40,7 +40,8 @@ _STEADY = {
 _LEADER = re.compile(r"[\s*]*(?:[\w/.()-]+: ?)*")
 _PERROR = re.compile(r"[a-z./][\w./()-]*: (?:.*: )?[A-Z][a-z ]+")
 _UNSTAMPED = re.compile(
-    r"\s|[A-Za-z_]\w* = |\S+\(\S*\) ?\[0x[0-9a-f]+\]$|Stack dump for |-- .* --$|errno: \d|euid: \d"
+    r"\s|[A-Za-z_]\w* = |[^\s(]+\([^\s)]*\) ?\[0x[0-9a-f]+\]$"
+    r"|Stack dump for |-- .* --$|errno: \d|euid: \d"
 )
 
 

@@ -10,7 +10,7 @@ from diag._state.tally import Bounded
 from diag._state.trackers.facts import Fact, Facts
 
 RECENT_BRANCHES = 400
-MOST_SEARCHES = 2000  # each goes through the recent branches
+MOST_SEARCHES = 1000  # each goes through the recent branches
 
 
 @dataclass(slots=True, eq=False)
