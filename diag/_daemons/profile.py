@@ -42,6 +42,7 @@ class Profile:
     programs: tuple[str, ...] = ()  # other programs that are part of the daemon
     clients: tuple[str, ...] = ()  # commands that print a family's messages
     ports: tuple[int, ...] = ()
+    udp_ports: tuple[int, ...] = ()  # where the TCP port of that number is shared
     paths: tuple[str, ...] = ()  # parts of the names of files that only it writes
     logs: tuple[str, ...] = ()  # where its log usually is; globs
     log_setting: str = ""  # the setting that says where it is
@@ -94,7 +95,7 @@ def _value(key: str, value: object) -> Any:
     if key == "advice":
         return {cause: _advice(cause, table) for cause, table in _table(key, value).items()}
     if _DEFAULTS[key] == ():
-        return _list(key, value, int if key == "ports" else str)
+        return _list(key, value, int if key.endswith("ports") else str)
     if not isinstance(value, str):
         raise ValueError(f"{key} must be a string")
     return value

@@ -44,5 +44,7 @@ def _recognised(process: Process) -> str | None:
     written = [file.path for file in files if file.path and file.mode != "r"]
     ports = {file.local.port for file in files if file.local}
     by_path = [p for p in profiles() if any(part in path for part in p.paths for path in written)]
-    candidates = by_path or [profile for profile in profiles() if ports & set(profile.ports)]
+    udp = {file.local.port for file in files if file.local and file.protocol == "udp"}
+    by_port = [p for p in profiles() if ports & set(p.ports) or udp & set(p.udp_ports)]
+    candidates = by_path or by_port
     return candidates[0].name if len(candidates) == 1 else None

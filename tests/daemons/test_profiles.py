@@ -203,3 +203,12 @@ def test_node_ranges():
 )
 def test_a_huge_or_malformed_range_is_left_as_written(nodes):
     assert expand(nodes) == (nodes,)
+
+
+@pytest.mark.parametrize(("kind", "daemon"), [("DGRAM", "condor_collector"), ("STREAM", None)])
+def test_only_the_udp_port_names_a_collector(analyze, kind, daemon):
+    diagnosis = analyze(f"""
+        socket(AF_INET, SOCK_{kind}, 0) = 3
+        bind(3, {{sa_family=AF_INET, sin_port=htons(9618), sin_addr=inet_addr("0.0.0.0")}}, 16) = 0
+    """)
+    assert diagnosis.process == daemon

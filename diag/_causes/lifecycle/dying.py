@@ -112,7 +112,8 @@ def _is_traced_loop(state: State, run: list[Death]) -> bool:
     replacements = sum(
         death.life.born is not None and death.life.born.line > run[0].record.line for death in run
     )
-    if replacements < FEWEST - 1 or may_be_a_job(state, last):
+    fewest = 2 if last.signal in FAULTS else FEWEST  # an excerpt often shows only two turns
+    if replacements < fewest - 1 or may_be_a_job(state, last):
         return False
     if is_of_a_daemon(state, last):
         return True

@@ -16,7 +16,8 @@ MOST_FOLDED = 20_000
 LIST_FINISHED = (
     "awk '/^[0-9][0-9][0-9] \\(/ { e = $1; split($2, id, /[(.]/) } "
     'e == "000" && /DAG Node:/ { node[id[2]] = $3 } '
-    'e == "005" && /return value 0/ && node[id[2]] { print "DONE", node[id[2]] }\' {path} | sort -u'
+    'e == "005" && /return value 0/ && node[id[2]] { print "DONE", node[id[2]] }\' {node_log}'
+    " | sort -u"
 )
 _FIND_LOG = "grep 'read error on log' *.dagman.out  # above 'Begin Flush'; names the damaged log"
 
@@ -38,6 +39,7 @@ def detect(state: State) -> Iterator[Fault]:
             subject=Subject(process="condor_dagman", path=path),
             urgency=Urgency.OVER if dag.completed else Urgency.NOW,
             details=[*_from_event_log(log), *_from_dagman(state, source, run, bool(log))],
+            values={"node_log": path},
             confirm=[] if path else [_FIND_LOG, LIST_FINISHED],
         )
 

@@ -18,7 +18,7 @@ class Framed(NamedTuple):
 
 
 _TAG = r"(?P<daemon>[\w./@()-]{1,100})(?:\[(?P<pid>\d{1,9})\])?:(?: |$)"
-_UPTIME = r"\[ *\d{1,9}\.\d{6}\]"
+_UPTIME = r"\[ *\d{1,9}\.\d{3,6}\]"
 
 _SLURM = re.compile(
     rf"(?:\[|(?=\d{{4}}-))"  # a paste may have lost its first character

@@ -19,7 +19,7 @@ def children(program, end, count=4, extra=""):
 @pytest.mark.parametrize(
     ("trace", "found"),
     [
-        (children("worker", "killed by SIGSEGV"), ["crash-loop"]),
+        (children("worker", "killed by SIGSEGV", 2), ["crash-loop"]),
         (children("slurmd", "exited with 1"), ["crash-loop"]),
         (children("server", "exited with 1", extra="{pid} listen(3, 5) = 0\n"), ["crash-loop"]),
         (children("grep", "exited with 1"), []),
