@@ -5,6 +5,7 @@ from diag._model.files import OpenFile
 from diag._model.snapshots import ProcessInfo
 from diag._state.state import State
 from diag._state.tasks import Process
+from diag._state.trackers.datagrams import Datagrams
 from diag._state.trackers.listings import Listings
 from diag._state.trackers.logs_read import LogsRead
 
@@ -26,7 +27,7 @@ def name_of(state: State, process: Process) -> str | None:
     logs = state[LogsRead]
     return (
         full_name(next(filter(None, names), None))
-        or _recognised(process)
+        or _recognised(state, process)
         or logs.daemon_writing(process)
         or logs.daemon_with_pid(process.pid)
     )
@@ -36,7 +37,7 @@ def pid_of(state: State, process: Process) -> int | None:
     return next((listing.pid for listing in state[Listings].of(process)), process.pid)
 
 
-def _recognised(process: Process) -> str | None:
+def _recognised(state: State, process: Process) -> str | None:
     table = process.table
     closed = [*table.closed_logs.values(), *table.closed.values()]
     descriptors = [*table.open.values(), *(closure.descriptor for closure in closed)]
@@ -44,7 +45,11 @@ def _recognised(process: Process) -> str | None:
     written = [file.path for file in files if file.path and file.mode != "r"]
     ports = {file.local.port for file in files if file.local}
     by_path = [p for p in profiles() if any(part in path for part in p.paths for path in written)]
-    udp = {file.local.port for file in files if file.local and file.protocol == "udp"}
+    receiving = (
+        f.descriptor.file for f in state[Datagrams].received.values() if f.process is process
+    )
+    datagram = [*(file for file in files if file.protocol == "udp"), *receiving]
+    udp = {file.local.port for file in datagram if file.local}
     by_port = [p for p in profiles() if ports & set(p.ports) or udp & set(p.udp_ports)]
     candidates = by_path or by_port
     return candidates[0].name if len(candidates) == 1 else None
