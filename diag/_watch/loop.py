@@ -21,7 +21,7 @@ from diag._watch.window import Window
 # that was only a restart has passed, and the calls that followed are there to be saved.
 SETTLING = 3.0
 # On a quiet daemon, waking up is most of what diag costs.
-QUIET_BATCH, DOZE = 200, 0.7  # records; seconds
+QUIET_BATCH, DOZE = 200, 0.9  # records; seconds
 
 
 class Audience(Protocol):
@@ -40,7 +40,7 @@ class _Rounds:
     window: Window
     succession: Succession
     looks: Pace = field(default_factory=lambda: Pace(10, 60))
-    checks: Pace = field(default_factory=lambda: Pace(1, 10, share=0.0008))
+    checks: Pace = field(default_factory=lambda: Pace(1, 10, share=0.0005))
     settled: float | None = None  # when a new finding is to be looked at again
 
 
