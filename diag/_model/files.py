@@ -100,3 +100,10 @@ def parse_target(text: str) -> OpenFile:
         local=Endpoint.parse(local) if family != "netlink" else None,
         peer=Endpoint.parse(peer),
     )
+
+
+_LOG_PATH = re.compile(r"(?:^|[/_.-])logs?(?:$|[/_.-])|[a-z]Log(?:$|\.)|\.(?:out|err)$")
+
+
+def is_log_path(path: str | None) -> bool:
+    return bool(path and _LOG_PATH.search(path) and not path.startswith(("/dev/", "/proc/")))

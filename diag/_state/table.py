@@ -17,11 +17,6 @@ PASSING_ROLES = (CONNECTING, UNANSWERED)
 MOST_INHERITED = 512
 
 _FOLLOWED = OPENS | ACCEPTS | {"socket", "dup", "dup2", "dup3"}
-_LOG_PATH = re.compile(r"(?:^|[/_.-])logs?(?:$|[/_.-])|[a-z]Log(?:$|\.)|\.(?:out|err)$")
-
-
-def is_log_path(path: str | None) -> bool:
-    return bool(path and _LOG_PATH.search(path) and not path.startswith(("/dev/", "/proc/")))
 
 
 @dataclass(slots=True, eq=False)

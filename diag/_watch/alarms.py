@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from diag._model.diagnosis import Diagnosis, Finding, Verdict
+from diag._model.files import is_log_path
 from diag._state.state import State
-from diag._state.table import LOG, Table, is_log_path
+from diag._state.table import LOG, Table
 from diag._state.tally import Bounded
 
 MOST_STANDING = 200  # a fault whose key keeps changing must not grow the report for ever

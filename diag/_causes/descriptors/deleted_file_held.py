@@ -5,10 +5,10 @@ from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Urgency, 
 from diag._causes.wording import who
 from diag._model.calls import WRITES
 from diag._model.diagnosis import Subject
-from diag._model.files import OpenFile
+from diag._model.files import OpenFile, is_log_path
 from diag._state.identity import full_name
 from diag._state.state import State
-from diag._state.table import LOG, is_log_path
+from diag._state.table import LOG
 from diag._state.trackers.listings import Listings
 
 # Names that programs give to files which they unlink on purpose.

@@ -5,11 +5,11 @@ from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, subject_o
 from diag._causes.wording import code_behind, times, who
 from diag._model.calls import READS, WRITES, Call
 from diag._model.diagnosis import Subject
-from diag._model.files import OpenFile
+from diag._model.files import OpenFile, is_log_path
 from diag._model.snapshots import DescriptorListing, DescriptorRow
 from diag._state.identity import full_name
 from diag._state.state import State
-from diag._state.table import LOG, Descriptor, is_log_path
+from diag._state.table import LOG, Descriptor
 from diag._state.trackers.bad_descriptors import BadDescriptors, Misuse
 from diag._state.trackers.facts import Facts
 from diag._state.trackers.listings import Listings

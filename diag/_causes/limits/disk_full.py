@@ -10,10 +10,10 @@ from diag._causes.recurring import current_facts
 from diag._causes.wording import plural, who
 from diag._model.calls import PATH_CALLS, SYNCS, WRITES
 from diag._model.diagnosis import Subject
+from diag._model.files import is_log_path
 from diag._model.source import seconds_between
 from diag._state.identity import full_name
 from diag._state.state import State
-from diag._state.table import is_log_path
 from diag._state.trackers.failures import Failure, Failures
 from diag._state.trackers.listings import Listings
 

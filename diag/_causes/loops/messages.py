@@ -91,7 +91,7 @@ def _echoes(sent: Flow, received: Flow) -> bool:
     if not target or not origin or origin == target or received.descriptor is sent.descriptor:
         return False
     one_host = origin.host == target.host or (target.is_loopback and origin.host == "127.0.0.1")
-    return one_host and count >= max(MANY, 4 * len(sent.shapes)) and sent.prompt > 0.9 * count
+    return one_host and count >= max(MANY, 4 * len(sent.shapes)) and sent.prompt > 0.8 * count
 
 
 def _is_mirrored(state: State, sent: Flow, sender: Endpoint | None, origin: Endpoint) -> bool:

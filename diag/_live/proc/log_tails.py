@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 
 from diag._live.proc.files import Bookmark, Tail, matching, tail_by_descriptor, tail_by_path
 from diag._live.proc.patience import Errands
+from diag._model.files import is_log_path
 from diag._model.logs import LogLine
 from diag._model.records import Record
 from diag._model.snapshots import DescriptorListing, ProcessInfo
 from diag._model.source import Source
 from diag._readers.logs import LogReader
-from diag._state.table import is_log_path
 
 MOST_LOGS = 4
 RECENT = 3600  # seconds

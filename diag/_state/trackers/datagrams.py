@@ -26,7 +26,7 @@ class Flow:
     descriptor: Descriptor
     peer: Endpoint | None  # of the latest
     calls: Tally[Call]
-    prompt: int = 0  # sends that followed a receive with no rest between
+    prompt: int = 0  # sends that followed a receive, with no rest since the previous send
     shapes: set[tuple[int | None, str]] = field(default_factory=set)  # sizes and first bytes
 
 
@@ -80,7 +80,7 @@ class Datagrams(Tracker):
             flow.shapes.add((call.result, call.args.partition('"')[2][:120].partition('", ')[0]))
         if not receives:
             flow.prompt += self._due.get(process, True) and task not in self._rested
-        self._rested.pop(task, None)
+            self._rested.pop(task, None)
         self._due[process] = receives
 
 

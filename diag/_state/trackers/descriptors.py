@@ -4,9 +4,10 @@ import re
 
 from diag._model.calls import ACCEPTS, FCNTLS, OPENS, READS, WRITES, Call
 from diag._model.events import Gap
+from diag._model.files import is_log_path
 from diag._model.snapshots import DescriptorListing
 from diag._state.state import State, Tracker
-from diag._state.table import LOG, Closure, Descriptor, Table, is_log_path
+from diag._state.table import LOG, Closure, Descriptor, Table
 from diag._state.tasks import Task
 from diag._state.trackers.lineage import Lineage
 

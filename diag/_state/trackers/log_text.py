@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 
 from diag._model.calls import OPENS, WRITES, Call
+from diag._model.files import is_log_path
 from diag._state.state import State, Tracker
-from diag._state.table import LOG, Closure, Descriptor, is_log_path
+from diag._state.table import LOG, Closure, Descriptor
 from diag._state.tally import Bounded, Tally, counted
 from diag._state.tasks import Process, Task
 from diag._state.trackers.descriptors import Descriptors
