@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Iterable
 from functools import lru_cache
 
 MOST_NODES = 100_000  # a larger range is left as it is written
@@ -63,18 +62,6 @@ def _fits(parts: list[str], name: str) -> bool:
         ):
             return False
     return not rest
-
-
-def fold(names: Iterable[str]) -> str:
-    names = sorted(set(names))
-    if len(names) < 2 or not all(_PLAIN.fullmatch(name) and "[" not in name for name in names):
-        return ",".join(names)
-    from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetException
-
-    try:
-        return str(NodeSet.fromlist(names, resolver=RESOLVER_NOGROUP))
-    except (NodeSetException, ValueError):
-        return ",".join(names)
 
 
 def short_name(host: str) -> str:

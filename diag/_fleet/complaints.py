@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from diag._daemons.node_sets import fold
 from diag._daemons.nodes import expand, short_name
 from diag._fleet.answers import Answer, Filter
-from diag._fleet.node_sets import fold
 from diag._fleet.slurm_conf import CONTROLLER, MISMATCH, UNSEEN_RELOAD, compared
 from diag._model.diagnosis import Confidence, Finding
 

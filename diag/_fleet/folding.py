@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from diag._daemons.node_sets import fold
 from diag._fleet.answers import Answer
-from diag._fleet.node_sets import fold
 from diag._model.diagnosis import Confidence, Diagnosis, Finding, NodeGroup, NodeState, Verdict
 
 MOST_NOTES = 10

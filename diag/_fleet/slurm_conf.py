@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from diag._daemons.node_sets import fold
 from diag._fleet.answers import Answer
-from diag._fleet.node_sets import fold
 from diag._model.diagnosis import Confidence, Configuration, Evidence, Finding, Subject
 
 MISMATCH = "slurm-config-mismatch"

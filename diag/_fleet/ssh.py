@@ -14,7 +14,7 @@ from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
 from ClusterShell.Task import task_self, task_terminate
 from ClusterShell.Worker.Ssh import SshClient, WorkerSsh
 
-from diag._fleet.node_sets import fold
+from diag._daemons.node_sets import fold
 from diag._model.errors import DiagError
 
 LARGEST_REPLY = 4 << 20

@@ -5,7 +5,8 @@ import pytest
 
 from diag._causes import catalogue
 from diag._daemons import advice_for, check_advice, family_of, profile_named, recognise
-from diag._daemons.nodes import contains, expand, fold
+from diag._daemons.node_sets import fold
+from diag._daemons.nodes import contains, expand
 from diag._daemons.wordings import Wording
 from tests.support import ROOT, report_of, run_diag
 

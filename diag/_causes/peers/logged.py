@@ -15,7 +15,8 @@ from diag._causes.cause import (
     subject_of,
 )
 from diag._causes.wording import series, times
-from diag._daemons.nodes import expand, fold, short_name
+from diag._daemons.node_sets import fold
+from diag._daemons.nodes import expand, short_name
 from diag._model.files import Endpoint
 from diag._model.source import Source
 from diag._state.state import State

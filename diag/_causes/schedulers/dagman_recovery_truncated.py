@@ -3,7 +3,7 @@ from pathlib import PurePosixPath
 
 from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Urgency
 from diag._causes.wording import plural
-from diag._daemons.nodes import fold
+from diag._daemons.node_sets import fold
 from diag._model.diagnosis import Subject
 from diag._model.source import Source
 from diag._state.state import State

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from diag._causes.cause import CONFIRMED, Cause, Fault, Urgency
 from diag._causes.logged import host_ties, logged
-from diag._daemons.nodes import fold
+from diag._daemons.node_sets import fold
 from diag._model.diagnosis import Subject
 from diag._state.state import State
 from diag._state.trackers.facts import Facts

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, subject_of
 from diag._causes.logged import grouped, host_of, host_ties, latest, logged, standing_urgency_of
-from diag._daemons.nodes import fold
+from diag._daemons.node_sets import fold
 from diag._state.state import State
 from diag._state.trackers.facts import Fact, Facts
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from diag._causes.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote, Tie, subject_of
 from diag._causes.logged import grouped, host_of, host_ties, logged, urgency_of
 from diag._causes.wording import series
-from diag._daemons.nodes import contains, expand, fold, short_name
+from diag._daemons.node_sets import fold
+from diag._daemons.nodes import contains, expand, short_name
 from diag._model.diagnosis import Subject
 from diag._model.snapshots import ConfigFile, Setting
 from diag._state.state import State

@@ -8,13 +8,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 
-from ClusterShell.RangeSet import RangeSet
-
-_NUMBER = re.compile(r"([0-9]+)")
+_NAME = re.compile(r"[\w.-]{1,253}", re.ASCII)
+_NUMBER = re.compile(r"([0-9]{1,18})")
 
 
 def fold(names: Iterable[str]) -> str:
-    return _folded(frozenset(names))
+    """What is already a range, or is no host name, is listed as it is."""
+    given = frozenset(names)
+    plain = frozenset(filter(_NAME.fullmatch, given))
+    return ",".join(filter(None, [_folded(plain), *sorted(given - plain)]))
 
 
 @lru_cache(16)  # a fault's nodes are often its symptoms' too
@@ -37,7 +39,11 @@ def _merged_at(place: int, patterns: set[tuple[str, ...]]) -> set[tuple[str, ...
 
 @lru_cache(1024)
 def _range(numbers: frozenset[str]) -> str:
-    return f"[{RangeSet(','.join(numbers))}]" if len(numbers) > 1 else min(numbers)
+    if len(numbers) == 1:
+        return min(numbers)
+    from ClusterShell.RangeSet import RangeSet
+
+    return f"[{RangeSet(','.join(numbers))}]"
 
 
 def _natural(pattern: str) -> tuple[str, str]:
