@@ -5,6 +5,7 @@ The names here are the whole Python interface; modules that begin with an unders
 
 import os
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Literal
 
 from diag._model.diagnosis import (
@@ -50,12 +51,18 @@ __all__ = [
 _Path = str | os.PathLike[str]
 
 
-def analyze(paths: _Path | Iterable[_Path]) -> Diagnosis:
+def analyze(
+    paths: _Path | Iterable[_Path],
+    *,
+    since: str | datetime | None = None,
+    until: str | datetime | None = None,
+) -> Diagnosis:
     """Diagnose files and folders together. Raises DiagError if nothing in them can be used."""
     from diag._diagnose import diagnose
     from diag._readers import read_paths
 
-    return diagnose(read_paths([paths] if isinstance(paths, str | os.PathLike) else paths))
+    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return diagnose(read_paths(paths, since=since, until=until))
 
 
 def attach(

@@ -21,3 +21,9 @@ def test_capture_gets_its_diagnosis(case):
     assert all(name in first.summary for name in expected.get("names", ()))
     assert first.fix
     assert first.evidence
+
+
+def test_python_callers_can_narrow_by_time():
+    log = CAPTURES / "slurm-state-full/input/slurmctld.log"
+    assert ids(diag.analyze(log)) == ["disk-full"]
+    assert ids(diag.analyze(log, until="2026-12-25 11:47:43")) == []

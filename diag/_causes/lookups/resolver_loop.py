@@ -47,10 +47,11 @@ def _is_relentless(process: Process, calls: Tally[Call]) -> bool:
     if calls.rate is None or (trace.seconds or 0) < 1:
         since = trace.last.line - calls.last.line
         turn = (calls.last.line - calls.first.line) / max(1, calls.count - 1)
-        to_the_end = since <= 2 * turn and calls.count * turn >= 0.8 * (trace.last.line - trace.first.line)
+        lines = trace.last.line - trace.first.line
+        throughout = since <= 2 * turn and calls.count * turn >= 0.8 * lines
         enough = calls.count >= (3 if trace.is_excerpt else 20)
         fast = calls.rate is None or calls.rate >= OFTEN
-        return enough and fast and to_the_end and turn <= 60
+        return enough and fast and throughout and turn <= 60
     lately = (trace.last.time or 0) - (calls.last.time or 0) < 1
     return calls.count >= 20 and calls.rate >= OFTEN and (calls.seconds or 0) >= 0.5 and lately
 
