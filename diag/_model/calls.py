@@ -54,6 +54,7 @@ _POLLED = re.compile(r"fd=(\d{1,9})(?:<[^{}]{0,300}?>)?, r?events=([^}]{0,300})\
 _EPOLLED = re.compile(r"\{(?:events=)?([\w|/* ]+), (?:data=)?\{u32=(\d{1,10})")
 _SELECTED = re.compile(r"(in|out|except) \[([^\[\]]*)\]")
 _DECORATION = re.compile(rf"(?<=\d){notation.DECORATION}")
+_FIRST_DECORATED = re.compile(rf"(?:\d+|AT_FDCWD){notation.DECORATION}")
 _FD = re.compile(r"\d{1,9}")
 _SOCKET_ERROR = re.compile(r"(?:SO_ERROR|0x4)(?: \*/)?, (?:optval=)?\[(\w{1,30})")
 _POLL_BITS = {1: "IN", 2: "PRI", 4: "OUT", 8: "ERR", 0x10: "HUP", 0x20: "NVAL", 0x2000: "RDHUP"}
@@ -111,7 +112,9 @@ class Call:
 
     @property
     def _undecorated(self) -> str:
-        return _DECORATION.sub("", self.args, count=1) if self.fd >= 0 else self.args
+        """The arguments after the first descriptor's decoration, which may hold quotes."""
+        decorated = _FIRST_DECORATED.match(self.args)
+        return self.args[decorated.end() :] if decorated else self.args
 
     @property
     def path(self) -> str | None:

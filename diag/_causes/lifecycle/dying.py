@@ -11,6 +11,8 @@ from diag._state.trackers.deaths import FAULTS, REQUESTS_TO_STOP, Death, Series
 from diag._state.trackers.facts import Facts
 
 SUPERVISORS = ("condor_master",)  # every child is a daemon
+# Their exit status tells how the job went, and they are killed with it.
+ONE_FOR_EACH_JOB = ("slurmstepd", "condor_shadow", "condor_starter")
 FEWEST = 3
 FAR_APART = 3900  # seconds; HTCondor's back-off stops at an hour
 CLOSE_TOGETHER = 600
@@ -42,7 +44,8 @@ def is_of_a_daemon(state: State, death: Death) -> bool:
     """A scheduler's daemon, and not a copy that it forked for one task."""
     process = death.life.process
     if process and was_followed(death):
-        return bool(process.executed and is_daemon(process.name) and process.name != "slurmstepd")
+        reports_on_a_job = process.name in ONE_FOR_EACH_JOB and death.signal not in FAULTS
+        return bool(process.executed and is_daemon(process.name)) and not reports_on_a_job
     return parent_name(state, death) in SUPERVISORS
 
 

@@ -72,7 +72,10 @@ def _matters(state: State, death: Death) -> bool:
     life, call = death.life, death.last_call
     if death.fact:
         return death.signal != "SIGPIPE" or death.fact.kind == "child-died"
-    if life.parent is None:
+    # Live, the target is known, and any other process is a child even if its fork was not seen.
+    trace = life.process.trace if life.process else None
+    is_stray = trace and trace.source.live and trace.root is not life.process
+    if life.parent is None and not is_stray:
         is_piped = call is not None and call.name in WRITES and call.fd == 1
         return not (death.signal == "SIGPIPE" and is_piped)  # as `| head` ends it
     if is_of_a_daemon(state, death):

@@ -1,5 +1,9 @@
 import pytest
 
+from diag._diagnose import diagnose
+from diag._model.events import Exit
+from diag._model.snapshots import ProcessInfo
+from diag._model.source import Source
 from tests.support import ids, roots
 
 FORK = "10 clone(child_stack=NULL, flags=SIGCHLD) = {pid}\n"
@@ -23,6 +27,8 @@ def children(program, end, count=4, extra=""):
         (children("slurmd", "exited with 1"), ["crash-loop"]),
         (children("server", "exited with 1", extra="{pid} listen(3, 5) = 0\n"), ["crash-loop"]),
         (children("grep", "exited with 1"), []),
+        (children("condor_shadow", "exited with 100"), []),
+        (children("condor_starter", "exited with 100"), []),
         (children("worker", "killed by SIGTERM"), []),
         (children("worker", "killed by SIGKILL", extra="10 kill({pid}, SIGKILL) = 0\n"), []),
         (
@@ -35,7 +41,7 @@ def children(program, end, count=4, extra=""):
             [],
         ),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_children_that_die(analyze, trace, found):
     assert ids(analyze(trace)) == found
@@ -148,3 +154,11 @@ def test_version_mismatch_and_a_port_scanner(analyze):
         )
         == []
     )
+
+
+@pytest.mark.parametrize(("pid", "found"), [(10, ["killed-by-signal"]), (11, [])])
+def test_live_a_process_whose_fork_went_unseen_is_not_the_daemon(pid, found):
+    source = Source("live", live=True)
+    known = [ProcessInfo(source=source, line=0, text="", pid=n, tids=(n,)) for n in (10, 11)]
+    death = Exit(source, 1, pid, None, "+++ killed by SIGPIPE +++", signal="SIGPIPE")
+    assert ids(diagnose([source, *known, death])) == found
