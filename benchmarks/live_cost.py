@@ -123,21 +123,27 @@ def loop_rows(folder: Path, options: argparse.Namespace) -> Iterator[Row]:
 
 
 def slurm_rows(_: Path, options: argparse.Namespace) -> Iterator[Row]:
-    with Lab() as lab:
-        controller = Slurm(lab).start().controller
-        submit = f"seq {JOBS} | xargs -P2 -I@ sbatch --quiet --output=/dev/null --wrap=true"
+    submit = f"seq {JOBS} | xargs -P2 -I@ sbatch --quiet --output=/dev/null --wrap=true"
+    controllers = []
 
-        def seconds_for_the_jobs() -> float:
-            began = time.monotonic()
-            controller.run("sh", "-c", submit, user=USER)
-            seconds = time.monotonic() - began
-            controller.run("scancel", "--user", USER)
-            wait_for(lambda: not controller.run("squeue", "-h").stdout, "an empty queue")
-            return seconds
+    @contextmanager
+    def new_cluster(*, traced: bool) -> Iterator[None]:
+        """A controller slows down as it remembers more jobs, so each run gets its own."""
+        with Lab() as lab:
+            controllers.append(Slurm(lab).start().controller)
+            with under_diag(controllers[-1].pid("slurmctld")) if traced else nullcontext():
+                yield
 
-        pid = controller.pid("slurmctld")
-        arms: dict[str, Arm] = {"untraced": nullcontext, "diag": lambda: under_diag(pid)}
-        ratios = interleaved(arms, seconds_for_the_jobs, options.pairs)
+    def seconds_for_the_jobs() -> float:
+        began = time.monotonic()
+        controllers.pop().run("sh", "-c", submit, user=USER)
+        return time.monotonic() - began
+
+    arms: dict[str, Arm] = {
+        "untraced": lambda: new_cluster(traced=False),
+        "diag": lambda: new_cluster(traced=True),
+    }
+    ratios = interleaved(arms, seconds_for_the_jobs, options.pairs)
     losses = [100 * (1 - ratio) for ratio in ratios("untraced", "diag")]
     yield "slurmctld: loss of throughput, %", losses, "at most 3"
 

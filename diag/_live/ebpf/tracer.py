@@ -65,9 +65,6 @@ class EbpfTracer(Tracer):
                 "Use --backend strace.",
             )
         self._source, self._target, self._follow = source, target, follow
-        unwinder = (
-            resources.enter_context(stacks.Stacks(target.pid)) if stacks.available() else None
-        )
         try:
             self._ids = Ids(target.pid)
             self._probe = load_probe(self._ids, resources)
@@ -75,6 +72,10 @@ class EbpfTracer(Tracer):
             self._buffer = buffer(self._probe.maps["events"], resources)
         except PermissionError as error:
             raise refusal(error.strerror or "") from error
+        # Started after the compiler, with which it would compete on a busy host.
+        unwinder = (
+            resources.enter_context(stacks.Stacks(target.pid)) if stacks.available() else None
+        )
         self._maps, self.bcc_version = self._probe.maps, self._probe.bcc_version
         self._decoder = Decoder(source, target.pid, self._architecture, self._ids, unwinder)
         self._settings = protocol.Settings(
