@@ -3,6 +3,8 @@
 A module's EXAMPLES, one to a line, end its help; its SETTINGS go to Typer.
 """
 
+import atexit
+import gc
 import io
 import sys
 from contextlib import suppress
@@ -66,6 +68,10 @@ def build() -> typer.Typer:
 
 def main() -> NoReturn:
     """Python's own status of 1 would read as "problem", so no exception gets past here."""
+    # Few of diag's objects form cycles. Looking for them less often, and not at exit, saves a
+    # tenth of a short run.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -54,10 +54,24 @@ def _decoder(kind: Any) -> Callable[[Any], Any]:
         item = _decoder(arguments[1])
         return lambda value: {key: item(each) for key, each in _checked(dict, value).items()}
     if isinstance(kind, type) and is_dataclass(kind):
-        known = {name: _decoder(hint) for name, hint in get_type_hints(kind).items()}
-        return lambda value: kind(
-            **{k: known[k](each) for k, each in _checked(dict, value).items() if k in known}
-        )
+        return _record_decoder(kind)
     if kind is float:
         return lambda value: float(_checked(int | float, value))
     return kind if issubclass(kind, Enum) else lambda value: _checked(kind, value)
+
+
+def _record_decoder(kind: type) -> Callable[[Any], Any]:
+    hints = get_type_hints(kind)
+    known = {name: _decoder(hint) for name, hint in hints.items()}
+    # A fleet decodes millions of fields, and most of them already have the right type.
+    plain = {
+        name: get_args(hint) if get_origin(hint) is UnionType else (hint,)
+        for name, hint in hints.items()
+    }
+    return lambda value: kind(
+        **{
+            name: each if type(each) in plain[name] else known[name](each)
+            for name, each in _checked(dict, value).items()
+            if name in known
+        }
+    )
