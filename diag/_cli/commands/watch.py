@@ -62,7 +62,7 @@ def watch(
     It follows restarts, and exits with 1 if any fault appeared.
 
     While eBPF probes are attached, every system call on the host passes a filter. That slows a
-    process which does nothing but system calls by about a tenth, and others by less.
+    process which does nothing but system calls by about 15%, and others by less.
     """
     from diag._cli.journal import Journal
     from diag._diagnose import conclude
