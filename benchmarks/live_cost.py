@@ -11,10 +11,12 @@ import random
 import signal
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -31,7 +33,7 @@ from tests.support import DIAG
 
 HERE = Path(__file__).parent.resolve()
 SETTLING = 1.5  # seconds for diag to finish its imports
-JOBS = 1500  # about as long as a default attach, so that its unsampled start weighs as it should
+JOBS = 750  # for each submitter: some seconds, so that the unsampled start of an attach weighs in
 
 Arm = Callable[[], AbstractContextManager[object]]
 Row = tuple[str, list[float], str]
@@ -122,30 +124,36 @@ def loop_rows(folder: Path, options: argparse.Namespace) -> Iterator[Row]:
         yield f"Loop: {name} / untraced", ratios(name, "untraced"), ""
 
 
+@contextmanager
+def under_count_only(pid: int) -> Iterator[None]:
+    with ExitStack() as resources, count_only(pid, resources)():
+        yield
+
+
 def slurm_rows(_: Path, options: argparse.Namespace) -> Iterator[Row]:
-    submit = f"seq {JOBS} | xargs -P2 -I@ sbatch --quiet --output=/dev/null --wrap=true"
     controllers = []
 
     @contextmanager
-    def new_cluster(*, traced: bool) -> Iterator[None]:
+    def new_cluster(tracing: Callable[[int], AbstractContextManager[object]]) -> Iterator[None]:
         """A controller slows down as it remembers more jobs, so each run gets its own."""
         with Lab() as lab:
             controllers.append(Slurm(lab).start().controller)
-            with under_diag(controllers[-1].pid("slurmctld")) if traced else nullcontext():
+            with tracing(controllers[-1].pid("slurmctld")):
                 yield
 
-    def seconds_for_the_jobs() -> float:
-        began = time.monotonic()
+    def seconds_for_the_jobs(loops: int) -> float:
+        sbatch = "sbatch --quiet --output=/dev/null --wrap=true"
+        submit, began = f"seq {JOBS * loops} | xargs -P{loops} -I@ {sbatch}", time.monotonic()
         controllers.pop().run("sh", "-c", submit, user=USER)
         return time.monotonic() - began
 
-    arms: dict[str, Arm] = {
-        "untraced": lambda: new_cluster(traced=False),
-        "diag": lambda: new_cluster(traced=True),
-    }
-    ratios = interleaved(arms, seconds_for_the_jobs, options.pairs)
-    losses = [100 * (1 - ratio) for ratio in ratios("untraced", "diag")]
-    yield "slurmctld: loss of throughput, %", losses, "at most 3"
+    tracers = {"untraced": nullcontext, "count-only": under_count_only, "diag": under_diag}
+    arms: dict[str, Arm] = {name: partial(new_cluster, each) for name, each in tracers.items()}
+    for loops in (1, 2):  # two leave no core free for diag on a small machine
+        ratios = interleaved(arms, partial(seconds_for_the_jobs, loops), options.pairs)
+        for name, target in (("diag", "at most 3"), ("count-only", "")):
+            losses = [100 * (1 - ratio) for ratio in ratios("untraced", name)]
+            yield f"slurmctld, {loops} submitting: loss under {name}, %", losses, target
 
 
 def start_rows(folder: Path, options: argparse.Namespace) -> Iterator[Row]:
@@ -176,6 +184,7 @@ def main() -> None:
         for part in [options.only] if options.only else PARTS:
             for name, values, target in PARTS[part](Path(folder), options):
                 low, median, high = statistics.quantiles(values, method="inclusive")
+                print(f"{name}: {median:.2f}", file=sys.stderr)
                 table.append((name, f"{median:.2f}", f"{low:.2f} to {high:.2f}", target))
     print(tabulate(table, ("Measure", "Median", "Quartiles", "Target"), disable_numparse=True))
 
