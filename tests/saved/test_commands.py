@@ -10,19 +10,25 @@ import pytest
 import diag
 from diag._diagnose import diagnose
 from diag._readers import read_paths
+from diag._readers.logs import stamps
 from diag._saved import saving
 from tests.support import CAPTURES, report_of, roots, run_diag
 
 
 @pytest.fixture
 def move_to_zone(monkeypatch):
+    def settle():
+        time.tzset()
+        stamps.moment.cache_clear()  # they hold times as read in the zone before
+        stamps._minute.cache_clear()
+
     def move(zone):
         monkeypatch.setenv("TZ", zone)
-        time.tzset()
+        settle()
 
     yield move
     monkeypatch.undo()
-    time.tzset()
+    settle()
 
 
 @pytest.mark.parametrize("case", sorted(CAPTURES.glob("*/input")), ids=lambda p: p.parent.name)
