@@ -114,9 +114,9 @@ class Reporting:
 
     def render(self, diagnosis: Diagnosis, history: "History | None" = None) -> str:
         if history:
-            from diag._report import html
+            from diag._report.html import render as render_page
 
-            return html.render(diagnosis, history, self.redactor if self.redact else None)
+            return render_page(diagnosis, history, self.redactor if self.redact else None)
         if self.format is Format.TEXT:
             from diag._report import text
 
