@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from diag._causes.cause import Urgency
+from diag._causes.cause import Urgency, fact_urgency
 from diag._state.state import State
 from diag._state.trackers.facts import Fact, Facts
 
@@ -20,4 +20,4 @@ def current_facts(state: State, kind: str) -> Iterator[tuple[Fact, Urgency]]:
             silence = (facts.age(fact) or 0) - state.capture.seconds
             if silence > GRACE + fact.longest_silence:
                 continue
-        yield fact, Urgency.OVER if facts.is_over(fact) else Urgency.NOW
+        yield fact, fact_urgency(state, fact)

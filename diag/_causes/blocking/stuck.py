@@ -64,8 +64,7 @@ def pending_calls(state: State) -> Iterator[Pending]:
         descriptor = blocked.descriptor
         file = state[Listings].file(task.process, descriptor) if descriptor else OpenFile()
         link = chains.link(task.tid) if thread else None
-        stuck, trace = _is_stuck(state, blocked), task.process.trace
-        ends = trace.is_excerpt and not call.tid and not call.source.live
+        stuck, ends = _is_stuck(state, blocked), blocked.ends_an_excerpt
         yield Pending(call, task.process, pid, file, blocked.seconds, stuck, ends, thread, link)
 
 
