@@ -1,3 +1,5 @@
+import html
+
 import pytest
 
 from diag._model.calls import Call
@@ -33,6 +35,12 @@ CALL = 'open("/etc/my_hosts", O_RDONLY) = -1 ENOENT (No such file or directory)'
 )
 def test_what_surrounds_a_call_is_taken_off(line):
     assert [(call.line, call.text) for call in calls(f"Hi,\n\n{line}\n")] == [(3, CALL)]
+
+
+def test_an_entity_inside_a_string_is_data_unless_the_line_was_escaped():
+    raw = 'open("/a&amp;b", O_RDONLY) = 3 <0.000010>'
+    assert [call.path for call in calls(raw)] == ["/a&amp;b"]
+    assert [call.path for call in calls(html.escape(raw, quote=False))] == ["/a&amp;b"]
 
 
 def test_grep_over_a_set_gives_the_pids():

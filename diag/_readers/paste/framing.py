@@ -10,6 +10,7 @@ _TERMINAL = re.compile(
 )
 _TYPOGRAPHY = str.maketrans("\xa0\u201c\u201d", ' ""')
 _ENTITY = re.compile(r"&(?:lt|gt|amp|quot|apos|nbsp|#\d{2,4}|#x[\da-fA-F]{2,4});")
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*"?')
 _QUOTING = re.compile(r"(?:[ \t]{0,8}>){1,20} ?")
 _FENCE = re.compile(
     r"\s*(?:(?:`{3,}|~{3,})[\w+-]{0,15}|`|\{(?:code|noformat|quote)[^}]{0,60}\}|\[/?code\]"
@@ -44,7 +45,7 @@ def bare(line: str) -> str:
     """The line as the program wrote it. Indentation and trailing spaces are kept."""
     if not line.isprintable():
         line = _TERMINAL.sub("", line)
-    if "&" in line and not ('"' in line and "&quot;" in line):  # else they are the program's data
+    if "&" in line and _is_escaped(line):
         line = _ENTITY.sub(lambda entity: html.unescape(entity[0]), line)
     if not line.isascii():
         line = line.translate(_TYPOGRAPHY)
@@ -57,6 +58,13 @@ def bare(line: str) -> str:
     if line.startswith(("`", "{", "<")) or line.endswith(("`", "}", ">")):
         line = _without_markup(line)
     return line
+
+
+def _is_escaped(line: str) -> bool:
+    """Whether a web page wrote its entities. Those only inside strings are the program's data."""
+    if '"' in line and "&quot;" in line:
+        return False
+    return bool(_ENTITY.search(_STRING.sub("", line)))
 
 
 def _is_command(line: str) -> bool:
