@@ -26,6 +26,7 @@ from diag._model.diagnosis import (
     Verdict,
 )
 from diag._model.errors import DiagError
+from diag._model.texts import as_printed as _as_printed
 
 __all__ = [
     "CallCount",
@@ -62,7 +63,7 @@ def analyze(
     from diag._readers import read_paths
 
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-    return diagnose(read_paths(paths, since=since, until=until))
+    return _as_printed(diagnose(read_paths(paths, since=since, until=until)))
 
 
 def attach(
@@ -84,4 +85,4 @@ def attach(
     with Capture(
         find_target(pid), backend=Backend(backend), follow=Follow(follow), duration=duration
     ) as capture:
-        return diagnose(capture.records())
+        return _as_printed(diagnose(capture.records()))

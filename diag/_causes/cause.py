@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import Flag, IntEnum, auto
 from typing import NamedTuple
 
+from diag._daemons.advice import Step
 from diag._model.diagnosis import Confidence, Subject
 from diag._model.source import Quotable
 from diag._state.identity import full_name, name_of, pid_of
@@ -54,22 +55,22 @@ class Fault:
     subject: Subject = field(default_factory=Subject)
     urgency: Urgency = Urgency.NOW
     details: list[str] = field(default_factory=list)
-    confirm: list[str] = field(default_factory=list)  # in place of the cause's own
-    fix: list[str] = field(default_factory=list)  # in place of the cause's own
-    values: dict[str, object] = field(default_factory=dict)  # for {names} beyond the subject's
+    confirm: list[str | Step] = field(default_factory=list)  # in place of the cause's own
+    fix: list[str | Step] = field(default_factory=list)  # in place of the cause's own
+    values: dict[str, object] = field(default_factory=dict)  # for placeholders and conditions
     ties: set[tuple[Tie, object]] = field(default_factory=set)  # beyond subject and evidence
 
 
 @dataclass(frozen=True, kw_only=True)
 class Cause:
-    """In `confirm` and `fix`, {pid}, {path} and the like are filled in, quoted for the shell."""
+    """docs/advice.md says how `confirm` and `fix` are written."""
 
     id: str
     title: str  # one line, for the catalogue
     explanation: str
     lookalike: str  # what it must not be confused with
-    confirm: tuple[str, ...]  # commands
-    fix: tuple[str, ...]
+    confirm: tuple[str | Step, ...]  # commands
+    fix: tuple[str | Step, ...]
     detect: Callable[[State], Iterable[Fault]]  # reads the state and changes nothing
     symptom_of: Mapping[str, Tie] = field(default_factory=dict)  # by id, or ANY_CAUSE
     rank: int = 50  # among equally urgent root causes, the lower comes first

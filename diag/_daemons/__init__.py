@@ -4,8 +4,9 @@ from collections.abc import Collection, Mapping
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from diag._daemons.advice import Advice, Step
 from diag._daemons.loading import load
-from diag._daemons.profile import Advice, Profile, bad_profile, unknown
+from diag._daemons.profile import Profile, bad_profile, unknown
 from diag._daemons.wordings import Index
 
 __all__ = [
@@ -20,9 +21,11 @@ __all__ = [
     "daemon_of_service",
     "family_of",
     "is_daemon",
+    "may_be_a_users",
     "profile_named",
     "profiles",
     "recognise",
+    "restart_cost_of",
 ]
 
 GENERIC = "generic"  # the profile for what any program may say
@@ -91,6 +94,21 @@ def family_of(name: str | None) -> Profile | None:
 def advice_for(daemon: str | None, cause: str) -> Advice:
     profile = profile_named(daemon) or family_of(daemon)
     return profile.advice.get(cause, Advice()) if profile else Advice()
+
+
+def restart_cost_of(daemon: str | None) -> tuple[Step, ...]:
+    """What a restart of this program loses; with no name, what that of any program may."""
+    profile = profile_named(daemon) or family_of(daemon) or _loaded()[GENERIC]
+    return profile.restart_cost
+
+
+def may_be_a_users(daemon: str | None, path: str | None) -> bool:
+    """Whether the daemon's family also writes users' files, and `path` is none of its own."""
+    family = family_of(daemon)
+    if not (path and family and family.own_folders):
+        return False
+    names = (part for each in profiles() if family_of(each.name) is family for part in each.paths)
+    return not path.startswith(family.own_folders) and not any(name in path for name in names)
 
 
 def check_advice(causes: Collection[str]) -> None:

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from dataclasses import fields, replace
 from pathlib import Path
 
-from diag._daemons.profile import Advice, Profile, bad_profile, read_profile, unknown
+from diag._daemons.advice import Advice
+from diag._daemons.profile import Profile, bad_profile, read_profile, unknown
 from diag._model.errors import DiagError
 
 BUILT_IN = Path(__file__).parent / "profiles"
 SITE = Path("/etc/diag/profiles")
 VARIABLE = "DIAG_PROFILES"
-_INHERITED = ("config", "config_option", "config_variable")
+_INHERITED = ("config", "config_option", "config_variable", "unit", "restart_cost")
 
 
 def load() -> dict[str, Profile]:
@@ -55,6 +56,7 @@ def _extended(profile: Profile, site: Profile) -> Profile:
     for name in {each.name for each in fields(Profile)} - {"name", "advice"}:
         ours, theirs = getattr(profile, name), getattr(site, name)
         changes[name] = theirs + ours if isinstance(ours, tuple) else theirs or ours
+    changes["restart_cost"] = site.restart_cost or profile.restart_cost
     return replace(profile, advice=_advice_over(site, profile), **changes)
 
 

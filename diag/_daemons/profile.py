@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+from diag._daemons.advice import Advice, Step
 from diag._daemons.wordings import Wording
 from diag._model.errors import DiagError
 
@@ -13,22 +14,6 @@ if sys.version_info >= (3, 11):
     import tomllib
 else:
     import tomli as tomllib
-
-
-@dataclass(frozen=True)
-class Advice:
-    """Sentences and commands for one cause. {pid}, {path} and the like are filled in."""
-
-    details: tuple[str, ...] = ()
-    confirm: tuple[str, ...] = ()
-    fix: tuple[str, ...] = ()
-
-    def over(self, general: "Advice") -> "Advice":
-        return Advice(
-            self.details or general.details,
-            self.confirm or general.confirm,
-            self.fix or general.fix,
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,17 +29,23 @@ class Profile:
     ports: tuple[int, ...] = ()
     udp_ports: tuple[int, ...] = ()  # where the TCP port of that number is shared
     paths: tuple[str, ...] = ()  # parts of the names of files that only it writes
+    own_folders: tuple[str, ...] = ()  # of a family that also writes users' files elsewhere
     logs: tuple[str, ...] = ()  # where its log usually is; globs
     log_setting: str = ""  # the setting that says where it is
     config: tuple[str, ...] = ()  # where its configuration usually is; globs
     config_option: str = ""  # the argument that names another place
     config_variable: str = ""  # the environment variable that does
+    unit: str = ""  # its usual systemd service
+    reopen_signal: str = ""  # the signal on which it reopens its log, without SIG
+    restart_cost: tuple[Step, ...] = ()  # sentences on what a restart loses
+    products: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # each one's marks
     messages: tuple[tuple[str, Wording], ...] = ()  # by kind of fact
     last_words: tuple[tuple[str, Wording], ...] = ()  # these count only if the daemon then dies
     advice: Mapping[str, Advice] = field(default_factory=dict)  # by cause
 
 
 _DEFAULTS = {each.name: each.default for each in fields(Profile) if each.name != "origin"}
+_STEP_KEYS: dict[str, Any] = {each.name: each.type for each in fields(Step)}
 
 
 def bad_profile(file: Path, problem: str) -> DiagError:
@@ -94,6 +85,10 @@ def _value(key: str, value: object) -> Any:
         )
     if key == "advice":
         return {cause: _advice(cause, table) for cause, table in _table(key, value).items()}
+    if key == "restart_cost":
+        return _steps(key, value)
+    if key == "products":
+        return {name: _list(f"{key}.{name}", v, str) for name, v in _table(key, value).items()}
     if _DEFAULTS[key] == ():
         return _list(key, value, int if key.endswith("ports") else str)
     if not isinstance(value, str):
@@ -124,4 +119,20 @@ def _advice(cause: str, value: object) -> Advice:
     table, known = _table(f"advice.{cause}", value), [each.name for each in fields(Advice)]
     for key in table.keys() - known:
         raise ValueError(unknown(f"key in advice.{cause} called", key, known))
-    return Advice(**{key: _list(f"advice.{cause}.{key}", v, str) for key, v in table.items()})
+    return Advice(**{key: _steps(f"advice.{cause}.{key}", v) for key, v in table.items()})
+
+
+def _steps(key: str, value: object) -> tuple[Step, ...]:
+    if not isinstance(value, list) or not all(v and isinstance(v, str | dict) for v in value):
+        raise ValueError(f"{key} must be a list of strings")
+    return tuple(Step(item) if isinstance(item, str) else _step(key, item) for item in value)
+
+
+def _step(key: str, table: dict[str, Any]) -> Step:
+    for name, value in {"text": None, **table}.items():
+        if name not in _STEP_KEYS:
+            raise ValueError(unknown(f"key in {key} called", name, _STEP_KEYS))
+        if not isinstance(value, _STEP_KEYS[name]):
+            wanted = "true or false" if _STEP_KEYS[name] is bool else "a string"
+            raise ValueError(f"in {key}, {name} must be {wanted}")
+    return Step(**table)

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable
 
 from diag._causes import catalogue
-from diag._causes.settings import settings_behind
 from diag._diagnose.findings import to_finding
 from diag._diagnose.noise import harmless
 from diag._diagnose.overview import describe
@@ -39,10 +38,9 @@ def conclude(
         if root.is_hidden(ignore, min_confidence):
             hidden.append(root.key)
             continue
-        root.fault.evidence += settings_behind(state, root.cause.id, root.fault)
-        findings.append(to_finding(root, None))
+        findings.append(to_finding(state, root, None))
         shown = (each for each in symptoms if not each.is_hidden(ignore, min_confidence))
-        findings += (to_finding(symptom, root.key) for symptom in shown)
+        findings += (to_finding(state, symptom, root.key) for symptom in shown)
     notes = [f"Left out as asked: {', '.join(hidden)}."] if hidden else []
     if findings:
         verdict = Verdict.PROBLEM

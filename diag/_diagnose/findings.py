@@ -1,18 +1,16 @@
 """Turns a suspect into the public record, with the daemon's own advice."""
 
-import re
-import shlex
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict
-
 from diag._causes.cause import Quote, Urgency
-from diag._daemons import advice_for
+from diag._causes.settings import settings_behind
+from diag._diagnose.advice import fitting_advice, profile_fix
 from diag._diagnose.ranking import Suspect
+from diag._diagnose.situation import situation_of
+from diag._diagnose.templates import command, sentence
 from diag._model.calls import Call
 from diag._model.diagnosis import Evidence, Finding, StackFrame
+from diag._state.state import State
 
 LONGEST_QUOTE = 1000
-_PLACEHOLDER = re.compile(r"(?<![%$])\{([a-z_]+)\}")
 
 
 def to_evidence(quote: Quote) -> Evidence:
@@ -31,10 +29,14 @@ def to_evidence(quote: Quote) -> Evidence:
     )
 
 
-def to_finding(suspect: Suspect, explained_by: str | None) -> Finding:
+def to_finding(state: State, suspect: Suspect, explained_by: str | None) -> Finding:
     cause, fault = suspect.cause, suspect.fault
-    advice = advice_for(fault.subject.process, cause.id)
-    values = asdict(fault.subject) | fault.values
+    situation = situation_of(state, fault)
+    advice, values = fitting_advice(cause, fault, situation), situation.values
+    commands = (command(step.text, values) for step in advice.confirm)
+    settings = (
+        [] if explained_by else settings_behind(state, profile_fix(cause, fault, situation), fault)
+    )
     return Finding(
         id=cause.id,
         key=suspect.key,
@@ -42,19 +44,9 @@ def to_finding(suspect: Suspect, explained_by: str | None) -> Finding:
         subject=fault.subject,
         confidence=fault.confidence,
         summary=fault.summary,
-        evidence=tuple(dict.fromkeys(map(to_evidence, fault.evidence))),
-        details=(*fault.details, *filled(advice.details, values)),
-        confirm=filled([*advice.confirm, *(fault.confirm or cause.confirm)], values),
-        fix=filled([*fault.fix, *advice.fix] or cause.fix, values),
+        evidence=tuple(dict.fromkeys(map(to_evidence, [*fault.evidence, *settings]))),
+        details=(*fault.details, *(sentence(step.text, values) for step in advice.details)),
+        confirm=tuple(dict.fromkeys(filter(None, commands))),
+        fix=tuple(dict.fromkeys(sentence(step.text, values) for step in advice.fix)),
         ongoing=fault.urgency is not Urgency.OVER,
     )
-
-
-def filled(templates: Iterable[str], values: Mapping[str, object]) -> tuple[str, ...]:
-    """Values come from other people's text and root will paste them, so they are quoted."""
-
-    def value(found: re.Match[str]) -> str:
-        known = values.get(found[1])
-        return found[1].upper() if known is None else shlex.quote(str(known))
-
-    return tuple(dict.fromkeys(_PLACEHOLDER.sub(value, template) for template in templates))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from diag._daemons.node_sets import fold
 from diag._fleet.answers import Answer
 from diag._model.diagnosis import Confidence, Diagnosis, Finding, NodeGroup, NodeState, Verdict
+from diag._model.instructions import Instruction
 
 MOST_NOTES = 10
 _REMEDIES = {
@@ -88,6 +89,9 @@ def _merged(sightings: list[_Sighting]) -> Finding:
     return replace(
         finding,
         details=(*finding.details, caution) if has_pid else finding.details,
+        # The node has quoted the values. Redaction here must leave that as it is.
+        confirm=tuple(Instruction([step]) for step in finding.confirm),
+        fix=tuple(Instruction([step]) for step in finding.fix),
         summary=f"{where}{f' (as seen on {node})' * (len(nodes) > 1)}: {finding.summary}",
         subject=replace(finding.subject, host=where if host in (None, node) else host),
     )

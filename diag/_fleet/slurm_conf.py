@@ -1,12 +1,12 @@
 """What no node can see alone: its slurm.conf is not the one that the cluster runs with."""
 
-import shlex
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from diag._daemons.node_sets import fold
+from diag._diagnose.templates import command, usable
 from diag._fleet.answers import Answer
 from diag._model.diagnosis import Confidence, Configuration, Evidence, Finding, Subject
 
@@ -17,6 +17,7 @@ UNSEEN_RELOAD = (
     "Slurm leaves no sign."
 )
 _SHORT_DIGEST = 8
+_DIFF = "diff <(ssh {peer} cat -- {config}) <(ssh {node} cat -- {path})"
 
 
 class _Standard(NamedTuple):
@@ -63,7 +64,7 @@ def _mismatch(answer: Answer, file: Configuration, standard: _Standard) -> Findi
     node, path, daemon = answer.node, file.path, answer.daemon
     seen = _sighting(node, path, file.digest)
     subject = Subject(process=daemon, host=node, path=path)
-    reload = f"Restart {daemon} there, or run `scontrol reconfigure`."
+    reload = f"Restart {daemon} there, which running jobs survive, or run `scontrol reconfigure`."
     if file.digest != standard.digest:
         doubt = "As many nodes have the one file as the other; --controller tells which is right."
         return Finding(
@@ -74,7 +75,7 @@ def _mismatch(answer: Answer, file: Configuration, standard: _Standard) -> Findi
             summary=f"{path} differs from {standard.owners}.",
             details=() if standard.settled else (doubt,),
             evidence=(seen, _sighting(standard.node, standard.path, standard.digest)),
-            confirm=(f"diff <({_cat(standard.node, standard.path)}) <({_cat(node, path)})",),
+            confirm=_confirm(_DIFF, node=node, path=path, peer=standard.node, config=standard.path),
             fix=("Copy the controller's slurm.conf to every node that has another.", reload),
         )
     if file.newer_than_loaded:
@@ -86,7 +87,7 @@ def _mismatch(answer: Answer, file: Configuration, standard: _Standard) -> Findi
             summary=f"{path} is newer than what {daemon} loaded when it started.",
             details=(UNSEEN_RELOAD,),
             evidence=(replace(seen, remark=f"modified after {daemon} started"),),
-            confirm=(_over_ssh(node, "stat", "-c", "%y", "--", path),),
+            confirm=_confirm("ssh {node} stat -c %y -- {path}", node=node, path=path),
             fix=(reload,),
         )
     return None
@@ -97,10 +98,6 @@ def _sighting(node: str, path: str, digest: str) -> Evidence:
     return Evidence(source=f"{node}:{path}", line=None, text=text)
 
 
-def _cat(node: str, path: str) -> str:
-    return _over_ssh(node, "cat", "--", path)
-
-
-def _over_ssh(node: str, *command: str) -> str:
-    """Quoted twice: a node chose the path, and two shells will read it."""
-    return shlex.join(["ssh", node, shlex.join(command)])
+def _confirm(template: str, **values: str) -> tuple[str, ...]:
+    filled = command(template, usable(values))
+    return (filled,) if filled else ()

@@ -51,6 +51,7 @@ class ProcessInfo(Row):
     cpu: float | None = None  # share of one core
     started: float | None = None  # epoch
     seccomp: bool | None = None  # whether a filter is in force
+    unit: str | None = None  # the systemd service that it runs in, without ".service"
 
 
 @dataclass(slots=True, eq=False, kw_only=True)

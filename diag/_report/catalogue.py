@@ -5,7 +5,10 @@ from collections.abc import Iterable, Iterator
 from diag._causes import catalogue
 from diag._causes.cause import ANY_CAUSE, Cause
 from diag._causes.wording import series
-from diag._diagnose.findings import filled
+from diag._daemons import restart_cost_of
+from diag._daemons.advice import Step, as_steps
+from diag._diagnose.advice import with_cost
+from diag._diagnose.templates import outline
 from diag._report import markdown
 from diag._report.layout import Pen, paragraph
 from diag._report.text import advice, spaced
@@ -13,7 +16,7 @@ from diag._report.text import advice, spaced
 PREFACE = """# Causes
 
 Every root cause that diag recognises. The ids are stable, so scripts and `--ignore` can use them.
-In commands, a word in capitals such as PID stands for a value that a report fills in.
+A report fills in what stands in braces, and [fits the advice](advice.md) to the daemon that it saw.
 `diag explain --format markdown` prints this page."""
 
 
@@ -32,7 +35,8 @@ def explanation(cause: Cause, pen: Pen) -> str:
     blocks: list[Iterable[str]] = [
         [pen(cause.id, "bold"), *paragraph(cause.title)],
         *(paragraph(text) for text in _paragraphs(cause)),
-        advice(filled(cause.confirm, {}), filled(cause.fix, {}), pen),
+        advice(_confirm(cause), _fix(cause), pen),
+        ["A report fills in what stands in braces, and fits the advice to the daemon."],
     ]
     return "\n".join(spaced(blocks)) + "\n"
 
@@ -54,10 +58,24 @@ def section(cause: Cause) -> str:
         f"### {cause.id}",
         f"**{markdown.prose(cause.title)}.**",
         *map(markdown.prose, _paragraphs(cause)),
-        *(["Confirm:", markdown.fenced(filled(cause.confirm, {}), "sh")] if cause.confirm else []),
-        *(["Fix:", markdown.bulleted(filled(cause.fix, {}))] if cause.fix else []),
+        *(["Confirm:", markdown.fenced(_confirm(cause), "sh")] if cause.confirm else []),
+        *(["Fix:", markdown.bulleted(_fix(cause))] if cause.fix else []),
     ]
     return "\n\n".join(blocks) + "\n"
+
+
+def _confirm(cause: Cause) -> list[str]:
+    return [step.text for step in _usual(cause.confirm)]
+
+
+def _fix(cause: Cause) -> list[str]:
+    return [outline(step.text) for step in with_cost(_usual(cause.fix), restart_cost_of(None))]
+
+
+def _usual(steps: Iterable[str | Step]) -> list[Step]:
+    """Without those that stand in for another when a value is unknown."""
+    all_steps = as_steps(steps)
+    return [step for step in all_steps if "!" not in step.when] or all_steps
 
 
 def _families() -> dict[str, list[Cause]]:

@@ -1,5 +1,6 @@
 """The report as a monitoring plugin gives it: a status line with figures, then the rest."""
 
+import re
 from enum import IntEnum
 
 from diag._model.diagnosis import Confidence, Diagnosis, Finding, Verdict
@@ -8,6 +9,7 @@ from diag._report.wording import headline, node_counts, process_of, roots
 
 # `|` begins the figures, and some front ends show a plugin's output as HTML.
 _INERT = str.maketrans({"|": "/", "<": "(", ">": ")"})
+_COMMAND = re.compile(r"`[^`]+`")
 
 
 class Status(IntEnum):
@@ -55,7 +57,12 @@ def _described(finding: Finding) -> list[str]:
     if finding.explained_by:
         return [f"Symptom {finding.id}: {finding.summary}"]
     cause = f"Cause {finding.id} ({finding.confidence.value}): {finding.summary}"
-    return [cause, *(f"Fix: {step}" for step in finding.fix)]
+    return [cause, *(f"Fix: {_COMMAND.sub(_if_inert, step)}" for step in finding.fix)]
+
+
+def _if_inert(command: re.Match[str]) -> str:
+    """The command as it is, or words: with a character changed it would do something else."""
+    return command[0] if inert(command[0]) == command[0] else "(see the text report)"
 
 
 def _figures(diagnosis: Diagnosis) -> str:

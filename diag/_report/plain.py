@@ -2,7 +2,7 @@
 
 from typing import TypeVar
 
-from diag._model.texts import with_texts
+from diag._model.texts import as_printed, with_texts
 
 T = TypeVar("T")
 
@@ -24,4 +24,4 @@ def _visible(character: str) -> str:
 
 def harmless(frozen: T) -> T:
     """A diagnosis or the like, with every text printable."""
-    return with_texts(frozen, printable)
+    return with_texts(as_printed(frozen), printable)

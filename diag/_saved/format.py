@@ -166,6 +166,7 @@ RECORDS = (
         cpu=optional(NUMBER),
         started=_SECONDS,
         seccomp=optional(FLAG),
+        unit=_TEXT,
     ),
     Shape(
         "thread",

@@ -1,18 +1,26 @@
-from diag._causes.cause import LIKELY, Fault
-from diag._causes.settings import settings_behind
-from diag._model.diagnosis import Subject
-from diag._model.source import Source
-from diag._readers.settings import read_settings
-from diag._state.state import State
+from tests.support import roots
+
+SETTINGS = """
+    SlurmctldHost=head
+    ClusterName=lab
+    StateSaveLocation=/old
+    StateSaveLocation=/state
+    """
 
 
-def test_quotes_the_definition_in_force_of_the_setting_that_the_fix_names():
-    lines = ["CONDOR_VIEW_HOST = old", "CONDOR_HOST = head", "CONDOR_VIEW_HOST = view"]
-    state = State()
-    state.feed(read_settings(Source("50-site.conf"), lines, "htcondor"))
-    subject = Subject(process="condor_collector")
-    fault = Fault(about="", summary="", confidence=LIKELY, evidence=[], subject=subject)
-    assert [quote.record.line for quote in settings_behind(state, "self-message-loop", fault)] == [
-        3
-    ]
-    assert settings_behind(state, "deadlock", fault) == []
+def settings_quoted(analyze, message):
+    diagnosis = analyze(
+        {"slurm.conf": SETTINGS, "slurmctld.log": f"[2024-03-03T09:00:00] {message}\n"}
+    )
+    assert roots(diagnosis)
+    return [each.line for each in diagnosis.findings[0].evidence if each.remark == "the setting"]
+
+
+def test_quotes_the_definition_in_force_of_the_setting_that_the_fix_names(analyze):
+    assert settings_quoted(
+        analyze, "error: writing file /state/job_state.new, No space left on device"
+    ) == [4]
+
+
+def test_a_setting_in_the_cost_of_a_restart_is_not_behind_the_fault(analyze):
+    assert settings_quoted(analyze, "server_thread_count over limit (256), waiting") == []

@@ -86,9 +86,9 @@ def test_a_relative_folder_is_refused(site):
 
 def test_advice_is_for_real_causes_and_falls_back_to_the_family():
     check_advice(catalogue())
-    assert "CONDOR_VIEW_HOST" in advice_for("condor_co", "self-message-loop").confirm[0]
-    assert "nss_ldap" in advice_for("pbs_mom", "fd-reuse-after-close").details[0]
-    assert "USR2" in advice_for("slurmdbd", "deleted-file-held").fix[1]
+    assert "CONDOR_VIEW_HOST" in advice_for("condor_co", "self-message-loop").confirm[0].text
+    assert "nss_ldap" in advice_for("pbs_mom", "fd-reuse-after-close").details[0].text
+    assert "DNS" in advice_for("slurmdbd", "name-not-resolved").fix[0].text
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
-import shlex
 from dataclasses import replace
 
 from diag import Confidence
 from tests.fleet.support import answer, finding, fleet, rows, slurm_conf
+from tests.shell import calls_of
 
 
 def nodes(*digests):
@@ -78,8 +78,8 @@ def test_a_path_from_a_node_is_quoted_for_both_shells():
     path = "/a b/$(id)'/slurm.conf"
     unloaded = answer("cn2", configuration=slurm_conf("a", True, path))
     (mismatch,) = fleet(*nodes("a"), unloaded).findings
-    ssh, node, remote = shlex.split(mismatch.confirm[0])
-    assert (ssh, node, shlex.split(remote)[-1]) == ("ssh", "cn2", path)
+    ssh, remote = calls_of(mismatch.confirm[0])
+    assert (ssh[:2], remote[-1]) == (["ssh", "cn2"], path)
 
 
 def test_a_complaint_that_the_files_contradict_is_doubted():

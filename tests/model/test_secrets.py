@@ -3,6 +3,7 @@ import pytest
 import diag
 from diag._causes import catalogue
 from diag._daemons import advice_for, profiles
+from diag._daemons.advice import as_steps
 from diag._model.payloads import decoded, discreet_line, spelled
 from diag._model.secrets import without_secrets
 from diag._report import Format
@@ -121,6 +122,7 @@ def test_no_advice_is_taken_for_a_secret():
         texts = [*cause.confirm, *cause.fix]
         for advice in (advice_for(profile.name, cause.id) for profile in profiles()):
             texts += [*advice.details, *advice.confirm, *advice.fix]
+        texts = [step.text for step in as_steps(texts)]
         assert list(map(discreet_line, texts)) == texts
 
 

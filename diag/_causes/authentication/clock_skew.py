@@ -23,7 +23,7 @@ def detect(state: State) -> Iterator[Fault]:
         offset, dates = offsets[-1] if offsets else (None, [])
         host = host_of(state, fact)
         subject = subject_of(state, fact, host=host)
-        refused = (f.fields["host"] for f in state[Facts].of("credential-refused", "peer-closed"))
+        refused = [f.fields["host"] for f in state[Facts].of("credential-refused", "peer-closed")]
         yield Fault(
             about="munge",
             summary=_summary(f"{who(subject)}{f' on {host}' if host else ''}", rewound, offset),
@@ -32,6 +32,7 @@ def detect(state: State) -> Iterator[Fault]:
             subject=subject,
             urgency=urgency_of(state, facts),
             details=[] if rewound else [_DELAY],
+            values={"peer": next((name for name in refused if name != "localhost"), None)},
             ties=host_ties([host, *refused]),
         )
     for verdict, (process, calls) in state[Munge].refusals.items():
@@ -81,8 +82,16 @@ CAUSE = Cause(
         "Hosts whose clocks differ by more reject every message from each other."
     ),
     lookalike="Credentials that were delayed on an overloaded host, each by a different time.",
-    confirm=("date -u; ssh {peer} date -u", "chronyc tracking"),
-    fix=("Set the wrong clock (`chronyc makestep`) and keep every host on one time source.",),
+    confirm=(
+        "date -u",
+        "ssh {peer} date -u",
+        "chronyc tracking",
+    ),
+    fix=(
+        "A step of the clock shifts the run times of jobs on that host, and a step forward can "
+        "end one at its time limit. To set the wrong clock at once, run `chronyc makestep` there.",
+        "Keep every host on one time source.",
+    ),
     detect=detect,
     rank=14,
 )

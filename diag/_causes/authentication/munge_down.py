@@ -89,9 +89,13 @@ CAUSE = Cause(
         "it the daemon keeps running, retries for seconds on each request, and rejects them all."
     ),
     lookalike="A daemon that starts a moment before munged and then reaches it.",
-    confirm=("munge -n | unmunge", "systemctl status munge"),
+    confirm=(
+        "munge -n | unmunge",
+        "pgrep -a -x munged",
+    ),
     fix=(
-        "Start munged (`systemctl start munge`); Slurm's daemons need no restart.",
+        "Start munged on the host that logged this (`systemctl start munge`); Slurm's daemons "
+        "need no restart.",
         "If it runs, make its --socket agree with socket= in Slurm's AuthInfo.",
     ),
     detect=detect,

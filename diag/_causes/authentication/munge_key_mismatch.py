@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from diag._causes.cause import LIKELY, Cause, Fault, Quote, subject_of
 from diag._causes.logged import host_of, host_ties, latest, logged, urgency_of
 from diag._causes.wording import series, times, who
+from diag._daemons.advice import Step
 from diag._daemons.nodes import short_name
 from diag._state.state import State
 from diag._state.trackers.facts import Facts
@@ -61,10 +62,16 @@ CAUSE = Cause(
         "host passes, and so does a comparison of the files if munged was not restarted."
     ),
     lookalike="An expired or rewound credential, which is about clocks.",
-    confirm=("munge -n | ssh {peer} unmunge",),
+    confirm=(
+        "munge -n | ssh {peer} unmunge",
+        Step("cksum /etc/munge/munge.key  # on both hosts", when="!peer"),
+    ),
     fix=(
-        "Copy /etc/munge/munge.key from a good host (munge:munge, mode 0600).",
-        "Restart munged and then slurmd on that host, or its node stays DOWN.",
+        "Find the host whose key differs from the rest of the cluster's, and keep a copy of that "
+        "key.",
+        "Copy /etc/munge/munge.key to it from a good host, over ssh (munge:munge, mode 0600).",
+        "Restart munged there. On a node, then restart slurmd, which running jobs survive, or the "
+        "node stays DOWN.",
     ),
     detect=detect,
     rank=13,

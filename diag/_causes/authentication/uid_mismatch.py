@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, subject_of
 from diag._causes.logged import grouped, host_of, host_ties, logged, urgency_of
 from diag._causes.wording import who
+from diag._daemons.advice import Step
 from diag._state.state import State
 from diag._state.trackers.facts import Facts
 
@@ -36,10 +37,17 @@ CAUSE = Cause(
         "the controller, slurmd takes the controller's requests for a stranger's."
     ),
     lookalike="An ordinary user who tries an administrator's command.",
-    confirm=("grep -i '^SlurmUser' /etc/slurm/slurm.conf; id slurm; getent passwd {uid}",),
+    confirm=(
+        "grep -i '^SlurmUser' {config}",
+        "getent passwd {uid}",
+    ),
     fix=(
-        "Give the account the same uid on every host, and chown its files to match.",
-        "Make SlurmUser the same in every slurm.conf, then restart the daemon.",
+        "Make SlurmUser the same in every slurm.conf.",
+        Step(
+            "Where that account has another uid, stop what runs as it, give it the controller's "
+            "uid, and change the owner of its files to match. Then restart {process}.",
+            restarts=True,
+        ),
     ),
     detect=detect,
     rank=15,

@@ -23,7 +23,8 @@ SYSLOG, PIPE, TERMINAL = "the syslog socket", "a pipe", "a terminal"
 _STREAMS = {1: "standard output", 2: "standard error"}
 _IN_KERNEL = {PIPE: re.compile(r"pipe_write"), TERMINAL: re.compile(r"tty_write")}
 _FIXES = {
-    SYSLOG: "Restart the log daemon (rsyslog or journald), and check where it forwards to.",
+    SYSLOG: "Check where the log daemon (rsyslog or journald) forwards to. If it is stuck, restart "
+    "it, which can lose the messages that it has queued.",
     TERMINAL: "Resume the terminal (Ctrl-Q) or its session, and log to a file in future.",
 }
 
@@ -153,9 +154,15 @@ CAUSE = Cause(
     explanation="A pipe or socket holds only so much. Once its reader stops reading, the next "
     "write sleeps, and so does every thread that waits for the writer's locks.",
     lookalike="A capture that ends in the middle of a write, or a pipeline with a slow reader.",
-    confirm=("ls -l /proc/{pid}/fd/{fd}; cat /proc/{pid}/task/*/wchan", "lsof +E -p {pid}"),
+    confirm=(
+        "ls -l /proc/{pid}/fd/{fd}",
+        "grep '' /proc/{pid}/task/*/wchan",
+        "ps -o pid,stat,wchan:20,cmd -p {reader}",
+    ),
     fix=(
-        "Resume or restart the reader; the writer goes on as soon as it reads.",
+        "Resume the reader if it is stopped; the writer goes on as soon as it reads.",
+        "Ending the reader loses what is in the pipe, and the writer may then die of SIGPIPE, so "
+        "do that only if it cannot go on.",
         "Send the output to a file, and have a parent read from a child before it waits for it.",
     ),
     detect=detect,

@@ -10,6 +10,7 @@ from diag._causes.blocking.stuck import (
 )
 from diag._causes.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote, Tie, subject_of
 from diag._causes.wording import plural, series, who
+from diag._daemons.advice import Step
 from diag._model.calls import FUTEXES, Call
 from diag._model.snapshots import ThreadInfo, WaitLink
 from diag._state.state import State
@@ -173,7 +174,7 @@ CAUSE = Cause(
     confirm=("gdb -p {pid} -batch -ex 'thread apply all bt'",),
     fix=(
         "Save the backtraces, or a core with gcore, for the developers: this is a bug.",
-        "Then restart the daemon. It will not recover, and may need SIGKILL.",
+        Step("Then restart {process}. It will not recover, and may need SIGKILL.", restarts=True),
     ),
     detect=detect,
     symptom_of=dict.fromkeys(

@@ -73,7 +73,10 @@ CAUSE = Cause(
     explanation="getrandom and /dev/random wait until the kernel's generator is seeded, which "
     "can take minutes on a virtual or diskless node that has just booted.",
     lookalike="A getrandom that returns at once, or one with GRND_NONBLOCK.",
-    confirm=("dmesg | grep 'crng init'; cat /proc/sys/kernel/random/entropy_avail",),
+    confirm=(
+        "dmesg | grep 'crng init'",
+        "cat /proc/sys/kernel/random/entropy_avail",
+    ),
     fix=("Give the machine a source: virtio-rng, rngd, or the boot option random.trust_cpu=on.",),
     detect=detect,
     rank=15,

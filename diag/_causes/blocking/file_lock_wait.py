@@ -11,6 +11,7 @@ from diag._causes.blocking.stuck import (
 )
 from diag._causes.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote, Tie, subject_of
 from diag._causes.wording import duration, who
+from diag._daemons.advice import Step
 from diag._model.calls import ACCEPTS, FCNTLS, MULTIPLEXERS, Call
 from diag._model.snapshots import DescriptorRow, FileLock
 from diag._model.source import seconds_between
@@ -200,7 +201,12 @@ CAUSE = Cause(
     lookalike="Brief contention, or idle workers that take turns to accept.",
     confirm=("lslocks -o COMMAND,PID,TYPE,MODE,BLOCKER,PATH",),
     fix=(
-        "Find out why the holder, pid {holder}, keeps the lock; resume it or end it.",
+        Step(
+            "Find out why the holder, pid {holder}, keeps the lock, and have it let go.",
+            when="holder",
+        ),
+        Step("Find the holder, and have it let go.", when="!holder"),
+        "Ending the holder loses its work, and it may be a user's job, so do that last.",
         "Restarting the waiter does not help. On NFS, check the server's lock service too.",
     ),
     detect=detect,

@@ -14,6 +14,7 @@ from diag._causes.logged import logged
 from diag._causes.mounts import is_remote, is_stored, mount_of
 from diag._causes.recurring import current_facts
 from diag._causes.wording import times, who
+from diag._daemons.advice import Step
 from diag._model.calls import OPENS, PATH_CALLS, READS, SYNCS, WRITES
 from diag._model.diagnosis import Confidence, Subject
 from diag._state.state import State
@@ -30,6 +31,15 @@ _REMOTE_WAIT = re.compile(
 )
 _FOR_A_LOCK = re.compile(r"setlk|_flock|nlmclnt_")  # it is the holder that keeps it waiting
 _NOT_STORAGE = re.compile(r"vfork|kernel_clone|do_fork|refrigerator|pipe_|fifo_open|_partner|tty_")
+_WHEN_STALE: list[str | Step] = [
+    "Check the export on the server: once it is as it was, the handles may work again.",
+    "Mounting it afresh fails every job that has files open there, so let those finish first.",
+    Step("Then remount it, and restart {process}.", restarts=True),
+]
+_READ_THE_STACK = (
+    "Read the call trace that the kernel logged with it, which names the file system or driver "
+    "that holds the task. Bring that server or device back."
+)
 
 
 def detect(state: State) -> Iterator[Fault]:
@@ -63,6 +73,7 @@ def _blocked(state: State) -> Iterator[Fault]:
             subject=subject,
             details=["A FIFO would block in the same way; the kernel stack tells them apart."]
             * (confidence is POSSIBLE),
+            values={"remote": confidence is CONFIRMED or is_remote(mount_of(state, subject.path))},
         )
 
 
@@ -115,6 +126,7 @@ def _in_kernel(state: State) -> Iterator[Fault]:
                 confidence=LIKELY,
                 evidence=[Quote(thread, "in the kernel")],
                 subject=subject,
+                values={"remote": True},
             )
 
 
@@ -139,7 +151,7 @@ def _stale(state: State) -> Iterator[Fault]:
             confidence=LIKELY,
             evidence=[Quote(call, f"failed {times(failure.calls.count)}"), *proof],
             subject=subject,
-            fix=["Check the export on the server, then remount and restart the daemon."],
+            fix=_WHEN_STALE,
         )
 
 
@@ -161,6 +173,8 @@ def _logged(state: State, about: str | None) -> Iterator[Fault]:
             evidence=[logged(fact)],
             subject=subject_of(state, None if server else fact, host=server, path=path),
             urgency=Urgency.OVER if is_over else Urgency.NOW,
+            fix=[] if server else _WHEN_STALE,
+            values={"remote": not is_over},
         )
     for fact, urgency in current_facts(state, "task-hung"):
         name, pid = fact.fields.get("name"), fact.fields.get("pid", "")
@@ -172,6 +186,8 @@ def _logged(state: State, about: str | None) -> Iterator[Fault]:
             evidence=[logged(fact)],
             subject=Subject(process=name, pid=int(pid) if pid.isdecimal() else None),
             urgency=urgency,
+            confirm=["dmesg -T | grep -A25 'blocked for more'"],
+            fix=[_READ_THE_STACK],
         )
 
 
@@ -186,9 +202,13 @@ CAUSE = Cause(
         "dmesg -T | grep -iE 'not responding|blocked for more|lustre'",
     ),
     fix=(
-        "Bring back the file server or the route to it; the daemon goes on when it answers.",
-        "If it is gone for good, force the unmount (umount -f, then -l). Restarting the daemon "
-        "only hangs it again, and so may your shell if you list that path.",
+        "Bring back the file server, the route to it or the device; the process goes on when it "
+        "answers. Restarting it only hangs it again, and so may your shell if you list that path.",
+        Step(
+            "A forced unmount loses unwritten data and fails every job that uses the mount. Only "
+            "if the server is gone for good, force it (umount -f, then -l).",
+            when="remote",
+        ),
     ),
     detect=detect,
     rank=10,

@@ -113,7 +113,11 @@ CAUSE = Cause(
     explanation="fsync or file I/O does return, but so slowly, or is asked for so often, that "
     "the process does little else. Telling needs durations: strace -T.",
     lookalike="An occasional sync, or many that are fast.",
-    confirm=("iostat -x 1 5; cat /proc/pressure/io", "findmnt --target {path}"),
+    confirm=(
+        "cat /proc/pressure/io",
+        "iostat -x 1 5",
+        "findmnt --target {path}",
+    ),
     fix=(
         "Find what else loads that device or file server, or move these files to a faster one.",
         "If the daemon syncs after every small write, have it batch them.",

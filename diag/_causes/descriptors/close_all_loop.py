@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from diag._causes.cause import CONFIRMED, Cause, Fault, Quote, subject_of
 from diag._causes.wording import made_by, who
+from diag._daemons.advice import Step
 from diag._state.state import State
 from diag._state.trackers.bad_descriptors import BadDescriptors
 
@@ -34,7 +35,12 @@ CAUSE = Cause(
     "that takes seconds to minutes of CPU each time.",
     lookalike="The same sweep to a few thousand, which is over at once.",
     confirm=("grep 'open files' /proc/{pid}/limits",),
-    fix=("Lower the limit (LimitNOFILE=65536, or --ulimit nofile=65536) and restart the daemon.",),
+    fix=(
+        Step(
+            "Lower the limit (LimitNOFILE=65536, or --ulimit nofile=65536) and restart {process}.",
+            restarts=True,
+        ),
+    ),
     detect=detect,
     rank=30,
 )

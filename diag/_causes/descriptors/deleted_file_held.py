@@ -3,6 +3,8 @@ from collections.abc import Iterator
 
 from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Urgency, subject_of
 from diag._causes.wording import who
+from diag._daemons import profile_named
+from diag._daemons.advice import Step
 from diag._model.calls import WRITES
 from diag._model.diagnosis import Subject
 from diag._model.files import OpenFile, is_log_path
@@ -43,15 +45,17 @@ def _matters(file: OpenFile, takes_log_lines: bool) -> bool:
 
 
 def _fault(subject: Subject, quote: Quote, *, written: bool) -> Fault:
+    profile, is_log = profile_named(subject.process), is_log_path(subject.path)
     return Fault(
         about=subject.path or "",
         summary=f"{who(subject)} {'writes' if written else 'still has its output going'} to "
         f"{subject.path} (fd {subject.fd}), which has been deleted. Nobody will see it, and the "
         "space is not freed.",
-        confidence=CONFIRMED if written or is_log_path(subject.path) else LIKELY,
+        confidence=CONFIRMED if written or is_log else LIKELY,
         evidence=[quote],
         subject=subject,
         urgency=Urgency.LATENT,
+        values={"log": is_log, "signal": profile.reopen_signal if profile and is_log else None},
     )
 
 
@@ -63,9 +67,27 @@ CAUSE = Cause(
     lookalike="Temporary files that are unlinked on purpose, memfd, and upgraded libraries.",
     confirm=("ls -l /proc/{pid}/fd/{fd}",),
     fix=(
-        "Save what it holds first: cp /proc/{pid}/fd/{fd} recovered",
-        "Make the daemon reopen the file (its reload signal, or a restart), and have log rotation "
-        "do the same.",
+        Step(
+            "What it holds is lost once the file is closed, so save that first: `cp -i "
+            "/proc/{pid}/fd/{fd} recovered`.",
+            when="pid fd",
+        ),
+        Step(
+            "Have it reopen its log, with no restart: `kill -{signal} {pid}`.",
+            when="signal pid live",
+        ),
+        Step(
+            "If pid {pid} on that host is still {process}, have it reopen its log, with no "
+            "restart: `kill -{signal} {pid}`.",
+            when="signal pid !live",
+        ),
+        Step("Send {process} SIG{signal}, on which it reopens its log.", when="signal !pid"),
+        Step(
+            "If its manual gives no way to have it reopen the file, restart {process}.",
+            when="!signal",
+            restarts=True,
+        ),
+        "Stop whatever deleted the file, or have log rotation tell the process.",
     ),
     detect=detect,
     rank=45,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, Urgency, subject_of
 from diag._causes.wording import duration, made_by, who
+from diag._daemons.advice import Step
 from diag._model.calls import ACCEPTS, READS, Call
 from diag._model.diagnosis import Subject
 from diag._model.files import OpenFile
@@ -186,8 +187,12 @@ CAUSE = Cause(
     lookalike="A busy server's live connections, and a pool that is filled once.",
     confirm=("ls /proc/{pid}/fd | wc -l; sleep 60; ls /proc/{pid}/fd | wc -l",),
     fix=(
-        "Restart the daemon before it reaches the limit; a higher limit only buys time.",
         "Fix or upgrade the code that opens them, so that it closes them on every path.",
+        Step(
+            "Meanwhile restart {process} before it reaches the limit; a higher limit only buys "
+            "time.",
+            restarts=True,
+        ),
     ),
     detect=detect,
     symptom_of={"deadlock": Tie.PROCESS},

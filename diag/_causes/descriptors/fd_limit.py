@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, fact_urgency, subject_of
 from diag._causes.wording import pace, times, who
+from diag._daemons.advice import Step
 from diag._model.calls import ACCEPTS
 from diag._model.diagnosis import Subject
 from diag._model.snapshots import Limit
@@ -30,6 +31,7 @@ def detect(state: State) -> Iterator[Fault]:
             fault.about, fault.fix = "system", [SYSTEM_FIX]
             fault.summary = f"The host's file table is full, so {who(subject)} cannot {loss}."
             fault.confirm = ["cat /proc/sys/fs/file-nr"]
+            fault.values = {"host_wide": True}
         yield fault
     for fact in state[Facts].of("descriptors-exhausted"):
         evidence = [Quote(fact.lines.first, f"logged {times(fact.lines.count)}")]
@@ -70,10 +72,18 @@ CAUSE = Cause(
     explanation="Opening a file or accepting a connection fails with EMFILE or ENFILE. A server "
     "often spins then, because the connection that it cannot accept keeps its listener ready.",
     lookalike="inotify's EMFILE, and a daemon's own cap on connections.",
-    confirm=("grep 'open files' /proc/{pid}/limits; ls -l /proc/{pid}/fd",),
+    confirm=(
+        "grep 'open files' /proc/{pid}/limits",
+        "ls -l /proc/{pid}/fd",
+        "systemctl show -p LimitNOFILE {unit}",
+    ),
     fix=(
         "See what the descriptors are: if one kind piles up, it is a leak or a client at fault.",
-        "Otherwise raise the limit (LimitNOFILE= in the systemd unit) and restart the daemon.",
+        Step(
+            "Otherwise raise the limit (LimitNOFILE= in a systemd unit, ulimit -n in a shell) and "
+            "restart {process}.",
+            restarts=True,
+        ),
     ),
     detect=detect,
     symptom_of={"fd-leak": Tie.PROCESS},

@@ -3,6 +3,7 @@ from itertools import pairwise
 
 from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, subject_of
 from diag._causes.wording import code_behind, times, who
+from diag._daemons.advice import Step
 from diag._model.calls import READS, WRITES, Call
 from diag._model.diagnosis import Subject
 from diag._model.files import OpenFile, is_log_path
@@ -195,9 +196,12 @@ CAUSE = Cause(
     lookalike="Log rotation, a child closing its copy, dup2 redirection, and logging to syslog.",
     confirm=("ls -l /proc/{pid}/fd",),
     fix=(
-        "Restart the daemon to get its descriptors back; the fault returns with its trigger.",
-        "Fix or upgrade the code that closes a number it no longer owns, often a name-service "
-        "or PAM library whose descriptor the daemon closed at start-up.",
+        "Fix or upgrade the code that closes a number it no longer owns, often a name-service or "
+        "PAM library whose descriptor the daemon closed at start-up.",
+        Step(
+            "Restart {process} to get its descriptors back; the fault returns with its trigger.",
+            restarts=True,
+        ),
     ),
     detect=detect,
     rank=10,

@@ -50,8 +50,9 @@ CAUSE = Cause(
     lookalike="select(1024, ...) as a fixed size, and programs that allocate larger sets.",
     confirm=("grep 'open files' /proc/{pid}/limits",),
     fix=(
-        "Keep the daemon's soft open-file limit at 1024 (LimitNOFILE=1024:524288).",
-        "Upgrade to a version that uses poll, and find why it holds so many descriptors.",
+        "Find why it holds so many descriptors, and upgrade to a version that uses poll.",
+        "Until then a soft open-file limit of 1024 (LimitNOFILE=1024:524288) stops the crash, but "
+        "it then refuses connections beyond that.",
     ),
     detect=detect,
     rank=15,

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from diag._causes.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote, Tie, subject_of
 from diag._causes.wording import made_by, pace, times, who
+from diag._daemons.advice import Step
 from diag._model.calls import WRITES
 from diag._model.diagnosis import Confidence
 from diag._state.state import State
@@ -56,8 +57,12 @@ CAUSE = Cause(
     lookalike="A sweep over all numbers before exec, and probes that ask whether one is open.",
     confirm=("ls -l /proc/{pid}/fd/{fd}",),
     fix=(
-        "Restart the daemon, with descriptors 0, 1 and 2 open (on /dev/null if need be).",
         "In the code, give each descriptor one owner, who forgets the number on closing it.",
+        Step(
+            "Meanwhile restart {process}, with descriptors 0, 1 and 2 open (on /dev/null if need "
+            "be).",
+            restarts=True,
+        ),
     ),
     detect=detect,
     symptom_of={

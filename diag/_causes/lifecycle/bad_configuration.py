@@ -1,9 +1,13 @@
+import errno
+import os
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, Urgency, subject_of
 from diag._causes.logged import grouped, latest, logged, urgency_of
 from diag._causes.wording import who
+from diag._daemons import recognise
+from diag._daemons.advice import Step
 from diag._model.snapshots import Setting
 from diag._state.state import State
 from diag._state.trackers.facts import Fact, Facts
@@ -11,14 +15,19 @@ from diag._state.trackers.listings import Listings
 
 _OTHER_REASONS = (
     "address-in-use connection-failed descriptors-exhausted disk-full munge-unreachable "
-    "name-unresolved permission-denied version-mismatch"
+    "name-unresolved not-configuration permission-denied version-mismatch"
 )
+_ERRORS = frozenset(map(os.strerror, errno.errorcode))
 NEARBY = 12  # lines that belong to one attempt to start
 
 
 def detect(state: State) -> Iterator[Fault]:
     explained = {fact.lines.last for fact in state[Facts].ever(*_OTHER_REASONS.split())}
-    rejected = (f for f in state[Facts].of("bad-configuration") if f.lines.last not in explained)
+    rejected = (
+        fact
+        for fact in state[Facts].of("bad-configuration")
+        if fact.lines.last not in explained and not _rests_on_errno(fact)
+    )
     for daemon, facts in grouped(rejected, lambda fact: fact.daemon).items():
         last = latest(facts)
         attempt = [fact for fact in facts if _belong_together(fact, last)]
@@ -30,7 +39,7 @@ def detect(state: State) -> Iterator[Fault]:
         has_started_since = bool(started and started.line > last.lines.last.line)
         yield Fault(
             about=daemon or "",
-            summary=f"{who(subject)} stops at an error in {place}: {_complaint(fact)}",
+            summary=f"{who(subject)} cannot get past an error in {place}: {_complaint(fact)}",
             confidence=CONFIRMED if fact.fields else LIKELY,
             evidence=[
                 *map(logged, sorted(attempt, key=lambda each: each.lines.last.line)[-3:]),
@@ -38,7 +47,16 @@ def detect(state: State) -> Iterator[Fault]:
             ],
             subject=subject,
             urgency=Urgency.OVER if has_started_since else urgency_of(state, facts),
+            values=dict(fact.fields),
         )
+
+
+def _rests_on_errno(fact: Fact) -> bool:
+    """Whether only a failed call's error, such as "Invalid argument", made the line match."""
+    said, _, error = fact.lines.last.message.rstrip(" .").rpartition(": ")
+    if fact.fields or error not in _ERRORS:
+        return False
+    return all(each.kind != fact.kind for each in recognise(said, fact.log.family))
 
 
 def _belong_together(fact: Fact, last: Fact) -> bool:
@@ -70,8 +88,12 @@ CAUSE = Cause(
     title="A fatal configuration error",
     explanation="The daemon reads a setting that it cannot accept, says so, and gives up.",
     lookalike="Errors that it carries on after, such as missing state files at a first start.",
-    confirm=("journalctl -u {process} -n 30",),
-    fix=("Correct the setting that the message names, and start the daemon again.",),
+    confirm=(
+        "sed -n {line}p {path}",
+        "journalctl -n 50 -u {unit}",
+        Step("journalctl -n 50 -t {process}", when="!unit !client !live"),
+    ),
+    fix=("Correct the setting that the message names, and start {process} again.",),
     detect=detect,
     symptom_of=dict.fromkeys(("name-not-resolved", "permission-denied"), Tie.PROCESS),
     rank=16,

@@ -11,6 +11,7 @@ from diag._causes.lifecycle.dying import (
     urgency_of_death,
 )
 from diag._causes.wording import duration, times
+from diag._daemons.advice import Step
 from diag._model.diagnosis import Subject
 from diag._model.source import seconds_between
 from diag._state.state import State
@@ -76,10 +77,14 @@ CAUSE = Cause(
         "child's last moments, not in the supervisor."
     ),
     lookalike="Short-lived workers, commands that answer with their status, and a planned restart.",
-    confirm=("journalctl -n 50 -t {process}; coredumpctl list",),
+    confirm=(
+        "journalctl -n 50 -u {unit}",
+        Step("journalctl -n 50 -t {process}", when="!unit !client !live"),
+        "coredumpctl list",
+    ),
     fix=(
         "Read the last lines that the child logged before each death.",
-        "Or start it once by hand with `diag run -- COMMAND`, which shows why it stops.",
+        "Or stop the restarts and start it once by hand under `diag run`, which shows why it dies.",
     ),
     detect=detect,
     symptom_of=dict.fromkeys(_REASONS.split(), Tie.PROCESS | Tie.THREAD),

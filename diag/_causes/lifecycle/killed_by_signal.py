@@ -10,6 +10,7 @@ from diag._causes.lifecycle.dying import (
     was_followed,
 )
 from diag._causes.wording import who
+from diag._daemons.advice import Step
 from diag._model.calls import WRITES
 from diag._model.diagnosis import Subject
 from diag._model.events import Signal
@@ -26,10 +27,11 @@ _RAISED_FOR = {
     "SIGXCPU": "It used up its limit on CPU time.",
     "SIGSYS": "It made a system call that its seccomp filter forbids.",
 }
-_FIND_SENDER = [
-    "Find out why it was sent. To catch the sender next time: "
-    "`auditctl -a always,exit -F arch=b64 -S kill -k signals`.",
-    "Start the daemon again if nothing has.",
+_OOM_KILLS = "dmesg -T | grep -i 'killed process'"
+_FIND_SENDER: list[str | Step] = [
+    "Start {process} again if nothing has.",
+    "Find out why it was sent. To catch the sender next time, audit every kill on the host: "
+    "`auditctl -a always,exit -F arch=b64 -S kill -k signals`. The same with -d undoes that.",
 ]
 
 
@@ -59,7 +61,8 @@ def detect(state: State) -> Iterator[Fault]:
             subject=subject,
             urgency=urgency,
             fix=_FIND_SENDER if was_sent else [],
-            confirm=["journalctl -k | grep -i 'killed process'"] * (death.signal == "SIGKILL"),
+            confirm=[_OOM_KILLS] if death.signal == "SIGKILL" else [],
+            values={"dead_pid": subject.pid},
         )
         faults.append((not why, fault))
     # The sighting that knows where the signal came from speaks for the others.
@@ -134,10 +137,13 @@ CAUSE = Cause(
         "process sent it, which decides between a bug report and a search for the sender."
     ),
     lookalike="An orderly shutdown by SIGTERM or SIGINT, and jobs being killed.",
-    confirm=("coredumpctl info {pid}",),
+    confirm=(
+        "coredumpctl info {dead_pid}",
+        "journalctl -n 50 -u {unit}",
+    ),
     fix=(
-        "Start the daemon again if nothing has.",
         "If it faulted, keep the core file and send its backtrace to the maintainers.",
+        "Start {process} again if nothing has.",
     ),
     detect=detect,
     symptom_of={

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, subject_of
 from diag._causes.logged import grouped, host_ties, logged, urgency_of
 from diag._causes.wording import series, who
+from diag._daemons.advice import Step
 from diag._state.state import State
 from diag._state.trackers.facts import Fact, Facts
 
@@ -34,6 +35,7 @@ def detect(state: State) -> Iterator[Fault]:
             evidence=[logged(fact) for fact in facts[:3]],
             subject=subject,
             urgency=urgency_of(state, facts),
+            values={"saved_state": any("saved" in fact.fields for fact in facts)},
             ties=host_ties(hosts),
         )
 
@@ -63,8 +65,13 @@ CAUSE = Cause(
         "a partial upgrade, or an upgrade after which a daemon was not restarted."
     ),
     lookalike="A port scanner or health probe, whose bytes read as an impossible version.",
-    confirm=("{process} -V  # on both hosts",),
-    fix=("Install the same release on both sides, and restart the daemons.",),
+    confirm=(),
+    fix=(
+        Step(
+            "Install the same release on both sides, and restart {process} after its upgrade.",
+            restarts=True,
+        ),
+    ),
     detect=detect,
     rank=25,
 )

@@ -2,12 +2,24 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, Urgency, subject_of
+from diag._causes.cause import (
+    CONFIRMED,
+    LIKELY,
+    POSSIBLE,
+    Cause,
+    Fault,
+    Quote,
+    Tie,
+    Urgency,
+    subject_of,
+)
 from diag._causes.limits.harm import path_of, refusal
 from diag._causes.logged import logged
 from diag._causes.mounts import is_stored, mount_of
 from diag._causes.recurring import current_facts
 from diag._causes.wording import plural, who
+from diag._daemons import may_be_a_users
+from diag._daemons.advice import Step
 from diag._model.calls import PATH_CALLS, SYNCS, WRITES
 from diag._model.diagnosis import Subject
 from diag._model.files import is_log_path
@@ -19,6 +31,7 @@ from diag._state.trackers.listings import Listings
 
 # A small write can succeed on a full disk, so only one well after the last failure shows recovery.
 RECOVERED = 30.0  # seconds
+_RAISE_QUOTA = "Raise the quota of the account that owns the file, or have its owner make room."
 _NEED_SPACE = (
     WRITES
     | SYNCS
@@ -94,25 +107,26 @@ def _fault(state: State, about: str, sightings: list[_Sighting]) -> Fault:
         f"Its log, {path}, is missing lines for the same reason."
         for path in filter(is_log_path, paths)
     ]
+    is_a_users_quota = first.quota and all(may_be_a_users(subject.process, p) for p in paths)
     return Fault(
         about=about,
         summary=f"{who(subject)} {cannot} write {target}{others}: {reason}.",
-        confidence=CONFIRMED,
+        confidence=POSSIBLE if paths and is_a_users_quota else CONFIRMED,
         evidence=shown[:5] + ([Quote(mount, "full")] if mount and mount.full else []),
         subject=subject,
         urgency=urgency,
         details=logs[:1],
-        confirm=["quota -s -u USER"] if first.quota else [],
-        fix=["Raise the quota of the account that owns the file, or delete some of its files."]
-        * first.quota,
-        values={"folder": mount.path if mount else _folder(subject.path)},
+        confirm=["ls -ld {folder} {path}  # whose quota it is"] if first.quota else [],
+        fix=[_RAISE_QUOTA] if first.quota else [],
+        values={"folder": mount.path if mount else _folder(paths), "quota": first.quota},
         ties={(Tie.PATH, path) for path in paths},
     )
 
 
-def _folder(path: str | None) -> str | None:
-    """The file itself may never have been made."""
-    return path.rpartition("/")[0] or None if path else None
+def _folder(paths: list[str]) -> str | None:
+    """The shallowest of their folders: a file, or a job's own folder, may not have been made."""
+    folders = (path.rpartition("/")[0] for path in paths)
+    return min(filter(None, folders), key=lambda folder: folder.count("/"), default=None)
 
 
 def _about_to_fail(state: State) -> Iterator[Fault]:
@@ -143,10 +157,16 @@ CAUSE = Cause(
     title="A file system or quota is full",
     explanation="Writes fail with ENOSPC or EDQUOT: the blocks or the inodes have run out.",
     lookalike="inotify's ENOSPC, which means that the watches have run out.",
-    confirm=("df -h {folder}; df -i {folder}",),
+    confirm=(
+        "df -h {folder}",
+        "df -i {folder}",
+        Step("df -lh; df -li", when="!folder"),
+    ),
     fix=(
-        "Free space or inodes on that file system, and stop whatever filled it.",
-        "If du finds less than df does, a deleted file is still open: lsof +L1.",
+        "Find what filled that file system and stop it. If du finds less than df does, a deleted "
+        "file is still open: `lsof -nP +L1`.",
+        "Free space or inodes there. Move files rather than delete them: a daemon's state and "
+        "jobs' output cannot be had back.",
     ),
     detect=detect,
     rank=20,

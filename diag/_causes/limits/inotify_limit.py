@@ -65,7 +65,10 @@ CAUSE = Cause(
         "sysctl fs.inotify",
         "grep -sc '^inotify' /proc/[0-9]*/fdinfo/* | sort -t: -k2 -nr | head",
     ),
-    fix=("Raise {setting} with sysctl, or stop the process of that user that holds the most.",),
+    fix=(
+        "Raise {setting} with sysctl.",
+        "Or find the process of that user that holds the most. Stopping it loses its work.",
+    ),
     detect=detect,
     symptom_of={"fd-leak": Tie.PROCESS},
     rank=25,

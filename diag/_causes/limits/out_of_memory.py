@@ -6,6 +6,7 @@ from diag._causes.logged import logged
 from diag._causes.recurring import current_facts
 from diag._causes.wording import who
 from diag._daemons import is_daemon
+from diag._daemons.advice import Step
 from diag._model.calls import FORKS, Call
 from diag._model.diagnosis import Subject
 from diag._model.snapshots import Limit
@@ -88,7 +89,8 @@ def _logged(state: State) -> Iterator[Fault]:
                 evidence=[logged(fact)],
                 subject=subject,
                 urgency=urgency,
-                confirm=["dmesg -T | grep -iE 'oom-kill|killed process'"] * bool(victim),
+                confirm=["dmesg -T | grep -iE 'oom-kill|killed process'"] if victim else [],
+                values={"pid": None, "running": False} if victim else {},
             )
 
 
@@ -110,12 +112,17 @@ CAUSE = Cause(
     "back on; or the machine or a control group ran out, and the kernel killed a process.",
     lookalike="A large request followed by a smaller one that succeeds; a job over its own limit.",
     confirm=(
-        "free -m; grep -E 'address space|data size' /proc/{pid}/limits",
-        "wc -l /proc/{pid}/maps; sysctl vm.max_map_count vm.overcommit_memory",
+        "free -m",
+        "grep -E 'address space|data size' /proc/{pid}/limits",
+        "wc -l /proc/{pid}/maps",
+        "sysctl vm.max_map_count vm.overcommit_memory",
     ),
     fix=(
         "Raise the limit that was reached (MemoryMax, LimitAS, vm.max_map_count), or free memory.",
-        "If the process only ever grows, it leaks: restart it and report that.",
+        Step(
+            "If the process only ever grows, it leaks: report that, and restart {process} in time.",
+            restarts=True,
+        ),
     ),
     detect=detect,
     symptom_of={"self-message-loop": Tie.PROCESS},

@@ -1,5 +1,8 @@
+import posixpath
+import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from diag._causes.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote, Urgency, subject_of
@@ -7,7 +10,8 @@ from diag._causes.limits.harm import complaint, consequences, death, is_last_see
 from diag._causes.logged import logged
 from diag._causes.recurring import current_facts
 from diag._causes.wording import who
-from diag._daemons import is_daemon
+from diag._daemons import is_daemon, may_be_a_users
+from diag._daemons.advice import Step
 from diag._model.calls import OPENS, PATH_CALLS, Call
 from diag._model.diagnosis import Confidence
 from diag._state.state import State
@@ -26,6 +30,7 @@ _REASONS = {
 # What programs try on the off chance, and calls whose EPERM is a system call filter's.
 _OPTIONAL = {"getxattr", "lgetxattr", "utimensat", "readlink", "readlinkat"}
 _FILTERED = {"statx", "faccessat2", "openat2"}
+_READ_ONLY = re.compile(r"Read-only file system|errno\W{1,3}30\b")
 
 
 def detect(state: State) -> Iterator[Fault]:
@@ -77,16 +82,28 @@ def _refused(state: State, failure: Failure) -> Fault | None:
     # A daemon that runs as root may have taken on another user just for the call.
     is_known = info and info.user not in (None, "root")
     user = f" as {info.user}" if info and is_known else ""
-    return Fault(
+    fault = Fault(
         about=target,
         summary=f"{who(subject)} cannot {_verb(call)} {target}{user}: "
         f"{_REASONS[call.error or '']}{', and it exits' if end else ''}.",
         confidence=confidence,
         evidence=[refusal(failure), *consequences(state, failure), *_by_policy(state, target)],
         subject=subject,
-        confirm=["findmnt --target {path}; dmesg -T | grep -i remount"] * (call.error == "EROFS"),
-        fix=["Mount it read-write, or allow the path in the unit's ReadWritePaths."]
-        * (call.error == "EROFS"),
+    )
+    return _on_read_only_mount(fault) if call.error == "EROFS" else fault
+
+
+def _on_read_only_mount(fault: Fault) -> Fault:
+    """The fault, with advice about the mount: no owner or mode would help."""
+    return replace(
+        fault,
+        confirm=["findmnt --target {folder}", "dmesg -T | grep -i remount"],
+        fix=[
+            "If the kernel made it read-only after errors, writing again can destroy data: check "
+            "the device and the file system first.",
+            "Otherwise mount it read-write, or allow the path in the unit's ReadWritePaths.",
+        ],
+        values={"read_only": True, "folder": posixpath.dirname(fault.subject.path or "")},
     )
 
 
@@ -136,14 +153,17 @@ def _logged(state: State, fact: Fact, urgency: Urgency, traced: str) -> Fault:
     summary = f"{who(subject)} is denied access to {path or 'a file that it needs'}, and exits."
     if reason:
         summary = f"{who(subject)} rejects the permissions of {path or 'a path'}: {reason}."
-    return Fault(
+    # A user's file is refused all day, and may only chance to come before a death.
+    is_named = any(path and path in each.lines.last.message for each in state[Facts].ever("fatal"))
+    fault = Fault(
         about=path or traced,
         summary=summary,
-        confidence=CONFIRMED,
+        confidence=POSSIBLE if may_be_a_users(fact.daemon, path) and not is_named else CONFIRMED,
         evidence=[logged(fact), *_by_policy(state, path)],
         subject=subject,
         urgency=urgency,
     )
+    return _on_read_only_mount(fault) if _READ_ONLY.search(fact.lines.last.message) else fault
 
 
 def _by_policy(state: State, path: str | None) -> list[Quote]:
@@ -158,9 +178,21 @@ CAUSE = Cause(
     explanation="The process exits or keeps failing because it may not use a path, or because it "
     "rejects the path's owner or mode itself. Any folder along the path can be the one at fault.",
     lookalike="A probe with a fallback, or a complaint after which the daemon carries on.",
-    confirm=("namei -l {path}", "ausearch -m avc -ts recent"),
+    confirm=(
+        "namei -l {path}",
+        "ausearch --input-logs -m avc -ts recent",
+    ),
     fix=(
-        "Correct the owner and mode of {path} and the folders above it.",
+        Step(
+            "Find which of {path} and the folders above it shuts {process} out, and correct that "
+            "one's owner or mode. Change nothing recursively, and leave a user's files to that "
+            "user.",
+            when="path",
+        ),
+        Step(
+            "Correct the owner or mode of what the message names. Change nothing recursively.",
+            when="!path",
+        ),
         "If they are right, or the process is root, look at SELinux, AppArmor or NFS root_squash.",
     ),
     detect=detect,

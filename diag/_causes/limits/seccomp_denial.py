@@ -118,10 +118,13 @@ CAUSE = Cause(
     explanation="A container runtime or a unit's SystemCallFilter refuses a call, often one newer "
     "than the filter. libc falls back to an older call on ENOSYS, but not on EPERM.",
     lookalike="ENOSYS or EPERM followed by the older call, which succeeds.",
-    confirm=("grep Seccomp /proc/{pid}/status", "ausearch -m seccomp -ts recent"),
+    confirm=(
+        "grep Seccomp /proc/{pid}/status",
+        "ausearch --input-logs -m seccomp -ts recent",
+    ),
     fix=(
-        "Update the container runtime and libseccomp, or allow the call in the profile or in the "
-        "unit's SystemCallFilter.",
+        "Allow that one call in the container's profile or the unit's SystemCallFilter, or update "
+        "the container runtime and libseccomp.",
     ),
     detect=detect,
     rank=20,

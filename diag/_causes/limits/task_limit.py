@@ -12,6 +12,8 @@ from diag._state.state import State
 from diag._state.trackers.failures import Failures
 from diag._state.trackers.listings import Listings
 
+_READ_GROUP = "grep -s '' /sys/fs/cgroup{,/pids}{group}/pids.{max,current}"  # cgroup v2 or v1
+
 
 def detect(state: State) -> Iterator[Fault]:
     for failure in state[Failures].of("EAGAIN"):
@@ -42,8 +44,7 @@ def detect(state: State) -> Iterator[Fault]:
                 evidence=[logged(fact)],
                 subject=subject,
                 urgency=urgency,
-                confirm=["cat /sys/fs/cgroup{group}/pids.max /sys/fs/cgroup{group}/pids.current"]
-                * bool(group),
+                confirm=[_READ_GROUP] if group else [],
                 values={"group": group},
             )
 
@@ -65,7 +66,10 @@ CAUSE = Cause(
     explanation="fork and clone fail with EAGAIN at the user's nproc limit, at a control group's "
     "pids.max (systemd's TasksMax), or at the kernel's pid_max. Threads and zombies count too.",
     lookalike="EAGAIN from a socket or a futex, which only means try again.",
-    confirm=("grep processes /proc/{pid}/limits; systemctl status {pid} | grep Tasks",),
+    confirm=(
+        "grep processes /proc/{pid}/limits",
+        "systemctl show -p TasksCurrent -p TasksMax {unit}",
+    ),
     fix=(
         "Raise TasksMax or LimitNPROC in the unit, or nproc in limits.conf, whichever is reached.",
         "If the count only grows, children are not being reaped or threads are piling up.",

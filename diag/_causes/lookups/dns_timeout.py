@@ -14,6 +14,7 @@ from diag._causes.cause import (
 )
 from diag._causes.lookups.settings import resolver_settings
 from diag._causes.wording import duration, plural, times, who
+from diag._daemons.advice import Step
 from diag._model.calls import WRITES, Call
 from diag._model.dns import parse_dns
 from diag._model.files import Endpoint
@@ -136,7 +137,12 @@ CAUSE = Cause(
     "for each server and try. A daemon that resolves in its main thread serves nobody meanwhile. "
     "Reverse lookups of clients are a frequent trigger.",
     lookalike="An event loop's own time-out.",
-    confirm=("dig +tries=1 +time=2 @{server} {name}",),
+    confirm=(
+        "dig +tries=1 +time=2 @{server} -q {name}",
+        Step("dig +tries=1 +time=2 @{server}", when="!name"),
+        Step("time getent hosts {name}", when="!server"),
+        Step("grep nameserver /etc/resolv.conf", when="!server"),
+    ),
     fix=(
         "Repair that name server, or put a working one first in /etc/resolv.conf.",
         "Meanwhile list the cluster's hosts in /etc/hosts, so that no lookup needs DNS.",

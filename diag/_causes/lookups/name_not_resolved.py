@@ -60,6 +60,7 @@ def detect(state: State) -> Iterator[Fault]:
                 if name.misses
             ],
             subject=subject,
+            values={"host": None} if spelled[0].endswith("...") else {},  # strace cut it short
             ties={(Tie.HOST, short_name(name)) for name in spelled},
         )
     yield from _no_server(state)
@@ -111,7 +112,7 @@ CAUSE = Cause(
     explanation="Neither /etc/hosts nor DNS knows the name, on the host that asks. No system call "
     "fails: the answer is in the name server's reply, or only in the daemon's log.",
     lookalike="A failed reverse lookup that changes nothing, and misses along the search list.",
-    confirm=("getent hosts {host}",),
+    confirm=("getent hosts {host}  # on the host that needs it",),
     fix=("Add the name to /etc/hosts or DNS for this host, or correct it where it is configured.",),
     detect=detect,
     symptom_of={

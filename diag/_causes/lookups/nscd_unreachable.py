@@ -43,7 +43,10 @@ CAUSE = Cause(
     explanation="glibc asks nscd before it looks a name up itself. That fails here while lookups "
     "run in a loop, or nscd has left a socket that refuses, so every lookup is done in full.",
     lookalike="glibc's routine probe, two ENOENT results, on a host that runs no nscd.",
-    confirm=("systemctl status nscd; ls -l /var/run/nscd",),
+    confirm=(
+        "pgrep -a -x nscd",
+        "ls -l /var/run/nscd",
+    ),
     fix=("Restart nscd if this host is meant to run it; if not, remove its stale socket.",),
     detect=detect,
     symptom_of={"resolver-loop": Tie.THREAD | Tie.PROCESS},

@@ -75,7 +75,7 @@ CAUSE = Cause(
     explanation="The process looks names up again and again, through /etc/hosts, nscd or DNS, "
     "and keeps no answer. It is often the loudest part of another loop and not its cause.",
     lookalike="One lookup for each new client, and resolving every node at start-up.",
-    confirm=("timeout 5 strace -f -c -e trace=openat,connect -p {pid}",),
+    confirm=("top -H -b -n 1 -p {pid}",),
     fix=(
         "Find what drives the lookups: `diag attach` with eBPF names the calling code.",
         "Give the daemon an address in place of the name, or let it keep the answer. A cache such "

@@ -88,10 +88,12 @@ CAUSE = Cause(
     explanation="User, group or host lookups go to a name service that takes tenths of a second "
     "or more. A scheduler makes them for every job, often while it holds a lock.",
     lookalike="The same exchange, answered at once.",
-    confirm=("time id {user}",),
+    confirm=("time getent passwd no-such-user  # a miss asks every source",),
     fix=(
-        "Repair or restart the name service, and check the directory server behind it.",
-        "With sssd, set ignore_group_members = true and lengthen entry_cache_timeout.",
+        "Check the directory server behind the name service. Lookups fail while that service "
+        "restarts, and jobs that start then may too.",
+        "With sssd, lengthen entry_cache_timeout. ignore_group_members = true also helps, but it "
+        "empties group lists, so rules that read them (Slurm's AllowGroups) then refuse users.",
     ),
     detect=detect,
     symptom_of={"dns-timeout": Tie.PROCESS},

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, subject_of
 from diag._causes.wording import made_by, pace, times, who
+from diag._daemons.advice import Step
 from diag._state.state import State
 from diag._state.trackers.failures import Failures
 from diag._state.trackers.listings import Listings
@@ -38,7 +39,8 @@ CAUSE = Cause(
     lookalike="One EPIPE followed by a close.",
     confirm=("ls -l /proc/{pid}/fd/{fd}",),
     fix=(
-        "Bring the reader back and restart the daemon, so that it opens a new connection.",
+        "Bring the reader back.",
+        Step("If it still writes to the old descriptor, restart {process}.", restarts=True),
         "Upgrade it or report the bug: it must close the descriptor on EPIPE.",
     ),
     detect=detect,

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from diag._causes.cause import ANY_CAUSE, LIKELY, POSSIBLE, Cause, Fault, Quote, Tie
 from diag._causes.loops.spins import spin_fault
 from diag._causes.wording import series
+from diag._daemons.advice import Step
 from diag._model.calls import FCNTLS, MULTIPLEXERS, OPENS, READS, STATS, WRITES, Call
 from diag._state.cycles import find_cycle
 from diag._state.state import State
@@ -88,8 +89,9 @@ CAUSE = Cause(
     lookalike="Real work, which moves data or touches new files in each turn.",
     confirm=("top -H -b -n 1 -p {pid}",),
     fix=(
-        "Provide what the cycle checks for, if it shows that; otherwise restart the daemon.",
+        "Provide what the cycle checks for, if it shows that.",
         "Report the cycle to its authors: the loop needs a wait or a back-off.",
+        Step("If nothing else ends it, restart {process}.", restarts=True),
     ),
     detect=detect,
     symptom_of={ANY_CAUSE: Tie.THREAD},

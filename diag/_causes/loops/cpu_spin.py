@@ -4,6 +4,7 @@ from pathlib import PurePosixPath
 from diag._causes.blocking.stuck import LONG, SHORT, subject_of_pid
 from diag._causes.cause import LIKELY, POSSIBLE, Cause, Fault, Quote, Tie, subject_of
 from diag._causes.wording import duration, plural, series, times, who
+from diag._daemons.advice import Step
 from diag._model.calls import Frame
 from diag._model.snapshots import CpuSamples, ProcessInfo, ThreadInfo
 from diag._state.state import State
@@ -107,10 +108,21 @@ CAUSE = Cause(
     explanation="The loop is inside the program, so strace shows nothing. Live, diag samples the "
     "thread and names the functions; offline, it needs ltrace.",
     lookalike="A brief computation, or a busy thread that also does I/O.",
-    confirm=("top -H -b -n 1 -p {pid}", "perf top -p {pid}"),
+    confirm=(
+        "top -H -b -n 1 -p {pid}",
+        "perf top -p {pid}",
+    ),
     fix=(
-        "Save a backtrace (gdb -p {pid} -batch -ex 'thread apply all bt') for the developers.",
-        "Restart the daemon; if it spins again, look for the input or state that sets it off.",
+        Step(
+            "Save a backtrace for the developers. This pauses the process for some seconds: `gdb "
+            "-p {pid} -batch -ex 'thread apply all bt'`.",
+            when="pid",
+        ),
+        Step("Save a backtrace with gdb for the developers.", when="!pid"),
+        Step(
+            "Restart {process}; if it spins again, look for the input or state that sets it off.",
+            restarts=True,
+        ),
     ),
     detect=detect,
     symptom_of=dict.fromkeys(_LOOPS, Tie.PROCESS),

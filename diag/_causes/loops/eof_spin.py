@@ -3,6 +3,7 @@ from collections.abc import Iterator
 
 from diag._causes.cause import Cause, Fault, Quote
 from diag._causes.loops.spins import describe_fd, spin_fault
+from diag._daemons.advice import Step
 from diag._model.calls import READS
 from diag._state.state import State
 from diag._state.trackers.loops import Loops
@@ -35,8 +36,11 @@ CAUSE = Cause(
     lookalike="Following a file with sleeps, and one empty read followed by a close.",
     confirm=("ls -l /proc/{pid}/fd/{fd}",),
     fix=(
-        "Restart the daemon; if it is standard input, use its option for running unattended.",
         "Upgrade it or report the bug: it must drop the descriptor at end of file.",
+        Step(
+            "Restart {process}; if it is standard input, use its option for running unattended.",
+            restarts=True,
+        ),
     ),
     detect=detect,
     rank=35,

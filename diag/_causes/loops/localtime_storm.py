@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, subject_of
 from diag._causes.wording import made_by, who
+from diag._daemons.advice import Step
 from diag._state.state import State
 from diag._state.trackers.loops import Loops
 
@@ -36,7 +37,7 @@ CAUSE = Cause(
     "mktime. A process that converts times in a hot loop spends most of its calls on that.",
     lookalike="One check for each log line, which costs about a microsecond.",
     confirm=("tr '\\0' '\\n' < /proc/{pid}/environ | grep ^TZ=",),
-    fix=("Set TZ=:/etc/localtime in the daemon's environment and restart it.",),
+    fix=(Step("Set TZ=:/etc/localtime in its environment, and restart {process}.", restarts=True),),
     detect=detect,
     symptom_of={"poll-spin": Tie.THREAD, "self-message-loop": Tie.THREAD},
     rank=58,

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 
 from diag._causes.cause import POSSIBLE, Cause, Fault, Quote, Tie
 from diag._causes.loops.spins import describe_fd, spin_fault
+from diag._daemons.advice import Step
 from diag._model.calls import EPOLLS, MULTIPLEXERS, READS, WRITES, Call
 from diag._state.state import State
 from diag._state.trackers.loops import Loops, Spin
@@ -68,11 +69,14 @@ CAUSE = Cause(
     explanation="poll, select or epoll reports a hang-up or a ready descriptor that the event loop "
     "never deals with, or is called with a zero time-out. The loop burns a core and moves no data.",
     lookalike="A busy loop that moves data, and one hang-up followed by a close.",
-    confirm=("top -H -b -n 1 -p {pid}; ls -l /proc/{pid}/fd",),
+    confirm=(
+        "top -H -b -n 1 -p {pid}",
+        "ls -l /proc/{pid}/fd",
+    ),
     fix=(
-        "Restart the daemon to end the spin.",
         "Upgrade it or report the bug: the loop must serve or drop that descriptor, and block "
         "when it has nothing to do.",
+        Step("Restart {process} to end the spin.", restarts=True),
     ),
     detect=detect,
     symptom_of={

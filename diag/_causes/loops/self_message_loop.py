@@ -4,12 +4,13 @@ from diag._causes.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote,
 from diag._causes.loops.messages import logged_storms, self_loops, storm_is_shared
 from diag._causes.peers.stalls import stalls
 from diag._causes.wording import duration, pace, times, who
+from diag._daemons.advice import Step
 from diag._state.addresses import OwnAddresses
 from diag._state.state import State
 
 NO_ADDRESSES = (
     "The trace does not show this process's own ports, so a local peer could be sending the "
-    "messages back instead. strace -yy or `lsof -nP -p PID` would settle it."
+    "messages back instead. strace -yy, or its listing from lsof -nP, would settle it."
 )
 
 
@@ -82,8 +83,11 @@ CAUSE = Cause(
     "every message circulates for ever at full CPU, and the per-message work, such as name "
     "lookups, drowns the trace. Over TCP the process waits for a reply that only it could send.",
     lookalike="A wake-up pipe or socket, one update to itself in each interval, and a local peer.",
-    confirm=("ss -anp sport = :{port}",),
-    fix=("Remove the forwarding address that leads back to this daemon, then restart it.",),
+    confirm=("ss -tuanp sport = :{port}",),
+    fix=(
+        "Remove the forwarding address that leads back to this daemon.",
+        Step("If it cannot reload its configuration, restart {process}.", restarts=True),
+    ),
     detect=detect,
     rank=10,
 )

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, subject_of
 from diag._causes.wording import times, who
+from diag._daemons.advice import Step
 from diag._state.state import State
 from diag._state.trackers.faults_resumed import FaultsResumed
 
@@ -39,8 +40,9 @@ CAUSE = Cause(
     lookalike="A JVM's own use of SIGSEGV, with work in between.",
     confirm=("gdb -p {pid} -batch -ex 'thread apply all bt'",),
     fix=(
-        "Take a backtrace or a core (gcore {pid}), then kill and restart the daemon.",
-        "Report the crash with that backtrace; the handler should let the signal end the process.",
+        "Take a backtrace, or a core with gcore, and report the crash with it: the handler should "
+        "let the signal end the process.",
+        Step("Then kill and restart {process}.", restarts=True),
     ),
     detect=detect,
     rank=20,

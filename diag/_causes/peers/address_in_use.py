@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from diag._causes.cause import CONFIRMED, Cause, Fault, Quote, fact_urgency, subject_of
 from diag._causes.wording import times, who
+from diag._daemons.advice import Step
 from diag._model.diagnosis import Subject
 from diag._model.files import Endpoint
 from diag._state.addresses import holder_of
@@ -50,9 +51,15 @@ def _fault(state: State, subject: Subject, address: Endpoint | None, quote: Quot
         confidence=CONFIRMED,
         evidence=[quote, *([Quote(holder.row, "the holder")] if holder else [])],
         subject=subject,
-        confirm=["ss -xlp src {path}"] if address and not address.port else [],
-        values={"port": address.port, "path": address.host} if address else {},
+        confirm=["ss -xlp | grep -F -e {socket}"] if address and not address.port else [],
+        values=_placeholders(address) if address else {},
     )
+
+
+def _placeholders(address: Endpoint) -> dict[str, object]:
+    if address.port:
+        return {"port": address.port, "path": None}
+    return {"socket": address.host, "path": address.host}
 
 
 CAUSE = Cause(
@@ -61,8 +68,16 @@ CAUSE = Cause(
     explanation="bind fails with EADDRINUSE because another process, often an earlier instance of "
     "the same daemon, holds the address, or a dead one has left its socket file.",
     lookalike="Trying ports until one is free.",
-    confirm=("ss -tuanp sport = :{port}",),
-    fix=("Stop the process that holds the address, or give one of the two another.",),
+    confirm=(
+        "ss -tuanp sport = :{port}",
+        Step("ss -tulnp", when="!port"),
+    ),
+    fix=(
+        "See what the holder is: if it is a working copy of the daemon, nothing needs to be "
+        "started.",
+        "Stopping the holder loses whatever it is doing. If it is not wanted, stop it; otherwise "
+        "give one of the two another address.",
+    ),
     detect=detect,
     rank=18,
 )

@@ -32,6 +32,7 @@ def detect(state: State) -> Iterator[Fault]:
             subject=subject,
             urgency=urgency_of(state, facts),
             details=[NOT_FD_LIMIT],
+            values={"higher_limit": 2 * int(limit) if limit else None},
         )
     if not any(state[Failures].of("EMFILE", "ENFILE")):
         for trace in state.traces.values():
@@ -94,7 +95,11 @@ CAUSE = Cause(
     ),
     lookalike="fd-limit, where accept fails with EMFILE.",
     confirm=("ss -ltn  # Recv-Q counts the clients that wait",),
-    fix=("Stop the clients that hold idle connections, or raise the daemon's connection limit.",),
+    fix=(
+        "Find the clients that hold idle connections, and have them close those. Ending a client "
+        "loses its work.",
+        "Or raise the daemon's connection limit.",
+    ),
     detect=detect,
     symptom_of=dict.fromkeys(
         ("request-storm", "fd-leak", "deadlock", "dns-timeout", "slow-name-service", "munge-down"),

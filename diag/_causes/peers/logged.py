@@ -53,7 +53,10 @@ def logged_trouble(state: State, kind: str, does: str) -> Iterator[tuple[Fault, 
         host = hosts[0] if hosts else None
         address = Endpoint(host, int(port)) if host and port and port.isdecimal() else None
         subject = subject_of(state, facts[0], endpoint=address, host=host)
-        names = [f"{host}:{port}" for host in hosts] if port else filter(None, [fold(hosts)])
+        names = series(f"{host}:{port}" for host in hosts) if port else fold(hosts)
+        names = names or series(
+            fact.fields["service"] for fact in facts if "service" in fact.fields
+        )
         count = sum(fact.lines.count for fact in facts)
         recovered = all(
             back.get((f.lines.last.source, short_name(f.fields.get("host", ""))), 0)
@@ -62,7 +65,7 @@ def logged_trouble(state: State, kind: str, does: str) -> Iterator[tuple[Fault, 
         )
         fault = Fault(
             about=f"port:{port}" if port else "hosts",
-            summary=f"{series(names) or 'A peer'} {does}, says {subject.process or 'the log'}"
+            summary=f"{names or 'A peer'} {does}, says {subject.process or 'the log'}"
             f"{' (it has answered since)' if recovered else ''}.",
             confidence=CONFIRMED if count > 1 else LIKELY,
             evidence=[Quote(f.lines.last, f"logged {times(f.lines.count)}") for f in facts[:3]],
@@ -71,10 +74,16 @@ def logged_trouble(state: State, kind: str, does: str) -> Iterator[tuple[Fault, 
                 min(fact_urgency(state, fact) for fact in facts),
                 Urgency.LATENT if recovered else Urgency.NOW,
             ),
-            values={"port": port},
+            values={"port": port} | _as_node(host, facts),
             ties={(Tie.HOST, short_name(host)) for host in hosts},
         )
         yield fault, address
+
+
+def _as_node(host: str | None, facts: list[Fact]) -> dict[str, object]:
+    """The value of {node}, if a message calls the host one."""
+    is_node = any(fact.fields.get("host") == host and "role" in fact.fields for fact in facts)
+    return {"node": short_name(host)} if host and is_node else {}
 
 
 def joined(traced: list[Fault], logged: list[Fault]) -> list[Fault]:
@@ -112,6 +121,7 @@ def silent_nodes(state: State) -> Iterator[Fault]:
             urgency=min(fact_urgency(state, fact) for fact in set(silent.values())),
             confirm=["ping -c 1 {host}"],
             fix=["Log in to that node, and run `diag attach` on its daemon or start it."],
+            values={"node": node},
             ties={(Tie.HOST, node) for node in silent},
         )
 

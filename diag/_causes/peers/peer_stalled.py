@@ -52,7 +52,7 @@ def _quiet_clients(state: State, clients: list[Stall]) -> Fault:
         confidence=CONFIRMED if count > 1 else LIKELY,
         evidence=_quotes(worst, "only part of a request"),
         subject=subject,
-        fix=["Find those clients and end or repair them; a shorter time-out limits the harm."],
+        fix=["Find those clients and have them repaired; a shorter time-out limits the harm."],
     )
     if peer:
         _add_state_of_peer(state, fault, peer)
@@ -122,7 +122,8 @@ def _add_state_of_peer(state: State, fault: Fault, peer: Endpoint | None) -> boo
     fault.evidence.append(Quote(info, "the peer's state"))
     fault.confidence, fault.urgency = CONFIRMED, Urgency.NOW
     if info.state == "T":
-        fault.fix = [f"Let the peer go on: `kill -CONT {pid}`."]
+        fault.fix = ["Unless it was stopped on purpose, let the peer go on: `kill -CONT {holder}`."]
+        fault.values["holder"] = pid
     return True
 
 
@@ -143,8 +144,11 @@ CAUSE = Cause(
     "hung or overloaded. The waiting process loses a time-out each time, and if it has one thread "
     "it serves nobody meanwhile. The fault is at the peer.",
     lookalike="Idle waiting on listeners, or on a connection with no request outstanding.",
-    confirm=("ss -tanp; ps -eo pid,stat,wchan:20,cmd | awk '$2 ~ /[TD]/'",),
-    fix=("Run `diag attach` on the peer to see what holds it up, then resume or restart it.",),
+    confirm=(
+        "ss -tanp",
+        "ps -eo pid,stat,wchan:20,cmd | awk '$2 ~ /[TD]/'",
+    ),
+    fix=("Run `diag attach` on the peer to see what holds it up, and what to do about it.",),
     detect=detect,
     symptom_of={
         **NODE_FAULTS,

@@ -14,6 +14,7 @@ from diag._causes.cause import (
 )
 from diag._causes.peers.logged import NODE_FAULTS, joined, key_of, logged_trouble, silent_nodes
 from diag._causes.wording import duration, pace, times, who
+from diag._daemons.advice import Step
 from diag._state.state import State
 from diag._state.trackers.connections import Connections, Peer
 from diag._state.trackers.waits import Waits
@@ -97,8 +98,8 @@ def _fault(state: State, peer: Peer) -> Fault:
         evidence=evidence,
         subject=subject,
         urgency=Urgency.OVER if peer.reached else Urgency.NOW,
-        confirm=["ls -l {path}; ss -xlp"] if path else [],
-        values={"port": address.port},
+        confirm=["ls -l {path}", "ss -xlp | grep -F -e {socket}"] if path else [],
+        values={"port": address.port, "socket": path},
     )
 
 
@@ -108,9 +109,13 @@ CAUSE = Cause(
     explanation="Nothing listens at the address, or packets to it are lost. With a non-blocking "
     "connect no call fails: the error arrives inside a getsockopt(SO_ERROR) that returns 0.",
     lookalike="A fallback address that works, and a refusal or two during a restart.",
-    confirm=("nc -vz -w 3 {host} {port}",),
+    confirm=(
+        "nc -vz -w 3 {host} {port}",
+        Step("getent hosts {host}", when="!port"),
+    ),
     fix=(
-        "Start the service at that address, or read its own log to see why it is down.",
+        "Read that service's own log to see why it is down. Unless it was stopped on purpose, "
+        "start it.",
         "If it is running, correct the address in the configuration, or the firewall or route.",
     ),
     detect=detect,

@@ -12,7 +12,10 @@ WHOLE_RANGE = 400  # of the 424 to 512 ports that bindresvport tries
 RESERVED = "reserved source port (below 1024)"
 EPHEMERAL = "ephemeral source port"
 ADVICE = {
-    RESERVED: ("ss -tanp 'sport < :1024'", "End the process that holds those ports."),
+    RESERVED: (
+        "ss -tanp 'sport < :1024'",
+        "Find what holds those ports, and have it let go. Ending it loses its work.",
+    ),
     EPHEMERAL: (
         "ss -s; sysctl net.ipv4.ip_local_port_range",
         "Make the client reuse its connections, or widen net.ipv4.ip_local_port_range.",
@@ -61,6 +64,7 @@ def _fault(subject: Subject, kind: str, quote: Quote) -> Fault:
         subject=subject,
         confirm=[confirm],
         fix=[fix],
+        values={"reserved": kind == RESERVED},
     )
 
 
@@ -70,8 +74,14 @@ CAUSE = Cause(
     explanation="Every outgoing connection needs a source port, and keeps it for a minute after "
     "closing. PBS and NFS need one of the 512 reserved ports, which run out much sooner.",
     lookalike="Retries that find a free port in the end.",
-    confirm=("ss -s; ss -tanp 'sport < :1024'",),
-    fix=("End the process that holds the ports, reuse connections, or widen the range.",),
+    confirm=(
+        "ss -s",
+        "ss -tanp 'sport < :1024'",
+    ),
+    fix=(
+        "Have whatever holds the ports reuse its connections, or widen the range. Ending it loses "
+        "its work.",
+    ),
     detect=detect,
     symptom_of={"fd-leak": Tie.PROCESS},
     rank=22,

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from diag._causes.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, Tie, subject_of
 from diag._causes.logged import grouped, latest, logged, urgency_of
 from diag._causes.wording import duration, times, who
+from diag._daemons.advice import Step
 from diag._state.state import State
 from diag._state.trackers.facts import Fact, Facts
 from diag._state.trackers.late_replies import LateReplies
@@ -19,16 +20,6 @@ _DIS_CODES = {
     ),
     "-1": "-1 is not an errno: it says that the reply's last write failed.",
 }
-_PBS_CONFIRM = [
-    "diag watch pbs_server  # catches the stall",
-    "strace -f -ttt -T -yy -o trace -p $(pidof pbs_server)  # or this, across one pause",
-    "tail $PBS_HOME/sched_priv/sched_out  # 'pbs_selstat failed' if it was the scheduler",
-]
-_PBS_FIX = [
-    "End a pause at once: `qmgr -c 'set server scheduling=true'`.",
-    "Bound later ones: `qmgr -c 'set server scheduler_iteration=60'`.",
-    "Find the stall: it is in the slow calls before the EPIPE in the server's trace.",
-]
 
 
 def detect(state: State) -> Iterator[Fault]:
@@ -86,8 +77,6 @@ def _dis_failure(state: State, facts: list[Fact]) -> Fault:
         subject=subject,
         urgency=urgency_of(state, facts),
         details=details,
-        confirm=_PBS_CONFIRM if is_server else [],
-        fix=_PBS_FIX if is_server else [],
     )
 
 
@@ -124,7 +113,7 @@ CAUSE = Cause(
         "failed. PBS logs this as 'DIS reply failure'. The fault to find is the stall before it."
     ),
     lookalike="EBADF: DIS code 9 is not an errno. Also clients that leave a prompt server early.",
-    confirm=("diag watch {process}  # catches the stall",),
+    confirm=(Step("diag watch {process}  # catches the stall", when="running"),),
     fix=("Find what held the daemon up before the reply; a longer client time-out only hides it.",),
     detect=detect,
     symptom_of=dict.fromkeys(_STALLS.split(), Tie.PROCESS | Tie.THREAD),

@@ -1,3 +1,4 @@
+import posixpath
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
@@ -13,13 +14,14 @@ from diag._state.trackers.facts import Facts
 
 LONGEST_LIST = 600  # characters of node names
 MOST_FOLDED = 20_000
-LIST_FINISHED = (
+_AWK = (
     "awk '/^[0-9][0-9][0-9] \\(/ { e = $1; split($2, id, /[(.]/) } "
     'e == "000" && /DAG Node:/ { node[id[2]] = $3 } '
-    'e == "005" && /return value 0/ && node[id[2]] { print "DONE", node[id[2]] }\' {node_log}'
-    " | sort -u"
+    'e == "005" && /return value 0/ && node[id[2]] { print "DONE", node[id[2]] }\''
 )
-_FIND_LOG = "grep 'read error on log' *.dagman.out  # above 'Begin Flush'; names the damaged log"
+LIST_FINISHED = _AWK + " {node_log} | sort -u"
+_ASK_AND_LIST = f"read -rp 'Node job log: ' log && {_AWK} < \"$log\" | sort -u"
+_FIND_LOG = "grep 'read error on log' ./*.dagman.out  # above 'Begin Flush'; names the damaged log"
 
 
 def detect(state: State) -> Iterator[Fault]:
@@ -39,8 +41,9 @@ def detect(state: State) -> Iterator[Fault]:
             subject=Subject(process="condor_dagman", path=path),
             urgency=Urgency.OVER if dag.completed else Urgency.NOW,
             details=[*_from_event_log(log), *_from_dagman(state, source, run, bool(log))],
-            values={"node_log": path},
-            confirm=[] if path else [_FIND_LOG, LIST_FINISHED],
+            # awk takes a bare name with = in it for an assignment.
+            values={"node_log": path and posixpath.join(".", path)},
+            confirm=[] if path else [_FIND_LOG, _ASK_AND_LIST],
         )
 
 

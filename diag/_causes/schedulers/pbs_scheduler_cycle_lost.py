@@ -67,10 +67,15 @@ CAUSE = Cause(
         "submission or the scheduler_iteration timer, 600 s by default."
     ),
     lookalike="The mom's hello when work resumes, which is an effect; held jobs; a full cluster.",
-    confirm=("pbsnodes -l free; qstat -i", "qmgr -c 'list server' | grep -i schedul"),
+    confirm=(
+        "pbsnodes -a | grep -c 'state = free'",
+        "qstat -i",
+        "qmgr -c 'list server' | grep -i schedul",
+    ),
     fix=(
-        "Start a cycle now: `qmgr -c 'set server scheduling=true'`.",
-        "Bound later pauses: `qmgr -c 'set server scheduler_iteration=60'`.",
+        "Bound the pauses: `qmgr -c 'set server scheduler_iteration=60'`.",
+        "Setting scheduling to true starts a cycle at once, but it also undoes a stop for "
+        "maintenance. Only if it is True already: `qmgr -c 'set server scheduling=true'`.",
     ),
     detect=detect,
     symptom_of=dict.fromkeys(("requester-hung-up", "peer-stalled", "dns-timeout"), Tie.PROCESS),

@@ -51,8 +51,10 @@ CAUSE = Cause(
     lookalike="A file that was changed everywhere and reloaded since.",
     confirm=("ssh {host} scontrol show config | grep HASH_VAL",),
     fix=(
-        "Copy the controller's slurm.conf to the node, then run `scontrol reconfigure`.",
-        "If the files already agree, restart that slurmd: it still runs with the old one.",
+        "Compare the two files, and keep any change that only the node's has. Then copy the "
+        "controller's slurm.conf to the node and run `scontrol reconfigure`.",
+        "If the files already agree, restart that slurmd, which running jobs survive: it still "
+        "runs with the old one.",
     ),
     detect=detect,
     rank=30,

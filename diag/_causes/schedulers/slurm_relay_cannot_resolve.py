@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from diag._causes.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote, Tie, subject_of
 from diag._causes.logged import grouped, host_of, host_ties, logged, urgency_of
 from diag._causes.wording import series
+from diag._daemons.advice import Step
 from diag._daemons.node_sets import fold
 from diag._daemons.nodes import contains, expand, short_name
 from diag._model.diagnosis import Subject
@@ -15,8 +16,11 @@ from diag._state.trackers.relays import Relays, Route
 
 ROUNDS = 20  # of the lists of silent nodes, each of which is expanded
 _ADD_NAMES = "add the names to DNS or that host's /etc/hosts; this needs no restart."
-_RELOAD = "copy the controller's slurm.conf there and restart that slurmd."
-_RAISE_LEVEL = "scontrol setdebug debug3  # shows 'Tree sending to RELAY'; set it back after"
+_RELOAD = "copy the controller's slurm.conf there and restart that slurmd; its jobs survive."
+_FIND_RELAY = (
+    "Find the relay: after `scontrol setdebug debug3` the controller logs 'Tree sending to' and "
+    "its name. That level floods the log and slows a busy controller, so set it back in a minute."
+)
 
 
 def detect(state: State) -> Iterator[Fault]:
@@ -84,7 +88,7 @@ def _admitted(
         subject=subject_of(state, facts[0], host=relay),
         urgency=urgency_of(state, facts),
         details=_bystanders(state, targets),
-        fix=[f"On {relay or 'that node'}, {fix}"],
+        fix=[("On {host}, " if relay else "On that node, ") + fix],
         values={"target": min(targets)},
         ties=host_ties([relay, *targets]),
     )
@@ -128,7 +132,7 @@ def _inferred(state: State, facts: list[Fact]) -> Fault:
         subject=Subject(process="slurmd", host=route.relay if route else None),
         urgency=urgency_of(state, facts),
         details=details + _bystanders(state, targets),
-        confirm=[] if route else [_RAISE_LEVEL, *CAUSE.confirm],
+        fix=[] if route else [_FIND_RELAY, *CAUSE.fix],
         values={"target": min(targets)},
         ties=host_ties([*relays, *targets]),
     )
@@ -172,7 +176,10 @@ CAUSE = Cause(
         "reached. That node answers the next direct ping, and so it flaps."
     ),
     lookalike="The controller's own lookup failing, and a node that is really down.",
-    confirm=("ssh {host} getent hosts {target}  # no answer: the resolver; an answer: slurm.conf",),
+    confirm=(
+        "ssh {host} getent hosts {target}  # no answer: the resolver; an answer: slurm.conf",
+        Step("getent hosts {target}  # on the relay", when="!host"),
+    ),
     fix=(f"If the name does not resolve there, {_ADD_NAMES}", f"If it does, {_RELOAD}"),
     detect=detect,
     symptom_of={"slurm-config-mismatch": Tie.HOST, "dns-timeout": Tie.PROCESS},

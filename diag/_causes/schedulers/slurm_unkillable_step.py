@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from diag._causes.cause import CONFIRMED, Cause, Fault, Tie, subject_of
 from diag._causes.logged import grouped, host_ties, latest, logged, standing_urgency_of
 from diag._causes.wording import series
+from diag._daemons.advice import Step
 from diag._state.state import State
 from diag._state.trackers.facts import Facts
 
@@ -22,6 +23,7 @@ def detect(state: State) -> Iterator[Fault]:
             subject=subject_of(state, facts[0], host=host),
             urgency=standing_urgency_of(state, facts),
             details=["The log does not say what held it; a file system or a driver usually does."],
+            values={"node": host},
             ties=host_ties([host]),
         )
 
@@ -34,11 +36,16 @@ CAUSE = Cause(
         "slurmstepd gives up, and the node is drained with the reason 'Kill task failed'."
     ),
     lookalike="An ordinary cancel, which is also logged as an error.",
-    confirm=("ssh {host} ps -eo pid,stat,wchan:30,user,cmd | awk '$2 ~ /D/'",),
+    confirm=(
+        "ssh {node} ps -eo pid,stat,wchan:30,user,cmd | awk '$2 ~ /D/'",
+        Step("sinfo -R", when="!node"),
+    ),
     fix=(
-        "Run `diag attach PID` on a process in state D, and restore what it waits for; or reboot.",
+        "On that node, run `diag attach` on a process in state D, and restore what it waits for.",
         "If such processes end by themselves, raise UnkillableStepTimeout.",
-        "Then run `scontrol update NodeName={host} State=RESUME`.",
+        "A reboot ends the node's other jobs, so let those finish if nothing else frees it.",
+        "RESUME also lifts a drain that was set for maintenance, so read the node's reason in "
+        "`sinfo -R` first. Then run `scontrol update NodeName={node} State=RESUME`.",
     ),
     detect=detect,
     symptom_of={"hung-filesystem": Tie.HOST | Tie.TIME | Tie.SOURCE},

@@ -1,6 +1,7 @@
 """A process as /proc describes it."""
 
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,6 +14,7 @@ from diag._model.source import Source
 from diag._readers.listings.proc import limit
 
 TICK = 1 / os.sysconf("SC_CLK_TCK")
+_SERVICE = re.compile(r":/system\.slice/(?:[^/\n]+\.slice/)*([^/\n]+)\.service(?:/|$)", re.M)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +63,14 @@ def process_info(source: Source, pid: int) -> ProcessInfo | None:
         tids=tids,
         started=time.time() - stat.age,
         seccomp=status.get("Seccomp", "0") != "0",
+        unit=service_in(procfs.read(f"{pid}/cgroup"), procfs.read("self/cgroup")),
     )
+
+
+def service_in(groups: str, own_groups: str) -> str | None:
+    """The system service that a `cgroup` file names, unless diag runs in that one too."""
+    theirs, ours = _SERVICE.search(groups), _SERVICE.search(own_groups)
+    return theirs[1] if theirs and not (ours and ours[1] == theirs[1]) else None
 
 
 def strings_of(pid: int, file: str) -> tuple[str, ...]:

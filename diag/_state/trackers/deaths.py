@@ -79,6 +79,11 @@ class Deaths(Tracker):
         state[Facts].on(("child-died", "crashed", "signal-caught", "fatal"), self._logged)
         state[Facts].on(("child-stopping",), self._stopping)
 
+    def has_ended(self, pid: int) -> bool:
+        """Whether a trace shows the end of this process, with any status."""
+        lives = (self._lives.get((trace, pid)) for trace in self.state.traces.values())
+        return any(life and life.has_ended for life in lives)
+
     def _life(self, trace: Trace, pid: int | None) -> Life:
         life = self._lives.get((trace, pid))
         if life is None:

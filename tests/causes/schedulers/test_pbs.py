@@ -60,5 +60,5 @@ def test_a_dis_failure_gets_the_whole_answer(analyze):
     hello = "01/05/2024 10:00:30;0002;   pbs_mom;n/a;mom_main;hello sent to server head"
     (finding,) = analyze(log((0, FAILED)) + hello).findings
     said = " ".join([finding.summary, *finding.details, *finding.confirm])
-    for words in ("hung up", "not the errno EBADF", "hello is not the cause", "strace -f"):
+    for words in ("hung up", "not the errno EBADF", "hello is not the cause", "diag watch"):
         assert words in said

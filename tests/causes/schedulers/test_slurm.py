@@ -17,7 +17,7 @@ def test_the_relay_is_named_and_the_other_silent_node_kept_apart(analyze):
 
 def test_without_the_tree_it_says_how_to_see_it(analyze):
     (finding,) = analyze(FAILED).findings
-    assert finding.subject.host is None and "debug3" in finding.confirm[0]
+    assert finding.subject.host is None and "debug3" in finding.fix[0]
 
 
 def test_a_deeper_relays_own_log_overrules_the_controller(analyze):

@@ -1,0 +1,43 @@
+"""Advice as causes and profiles write it. docs/advice.md describes placeholders and conditions."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Step:
+    """One command or sentence, and when it is right to give it."""
+
+    text: str
+    when: str = ""  # names that must all be known or true; with ! in front, must not be
+    since: str = ""  # left out if the daemon is known to be older than this version
+    before: str = ""  # left out if it is known to be this version or newer
+    restarts: bool = False  # what a restart costs is said first
+
+
+@dataclass(frozen=True)
+class Advice:
+    """What a profile adds for one cause."""
+
+    details: tuple[Step, ...] = ()
+    confirm: tuple[Step, ...] = ()
+    fix: tuple[Step, ...] = ()
+
+    def over(self, general: "Advice") -> "Advice":
+        return Advice(
+            self.details or general.details,
+            self.confirm or general.confirm,
+            self.fix or general.fix,
+        )
+
+
+def as_steps(items: Iterable[str | Step]) -> list[Step]:
+    """The steps, where a bare text is one with no condition."""
+    return [Step(item) if isinstance(item, str) else item for item in items]
+
+
+def version_numbers(version: str) -> tuple[int, ...]:
+    """(23, 2, 7) for "23.02.7-1"; empty if it does not begin with a number."""
+    found = re.match(r"\d{1,6}(?:\.\d{1,6})*", version)
+    return tuple(map(int, found[0].split("."))) if found else ()

@@ -1,0 +1,129 @@
+"""What advice must fit: the values it may use, and the product, role and life of the daemon."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+
+from diag._causes.cause import Fault
+from diag._daemons import Profile, daemon_of_service, family_of, may_be_a_users, profile_named
+from diag._daemons.advice import Step, version_numbers
+from diag._daemons.nodes import contains, short_name
+from diag._diagnose.products import home_of, product_of, version_of
+from diag._diagnose.templates import usable
+from diag._model.diagnosis import Subject
+from diag._model.snapshots import ConfigFile, Setting
+from diag._model.source import seconds_between
+from diag._state.state import State
+from diag._state.trackers.chains import Chains
+from diag._state.trackers.deaths import Death, Deaths
+from diag._state.trackers.facts import Facts
+from diag._state.trackers.listings import Listings
+
+_ABOUT_NODES = ("peer-recovered", "peer-not-responding", "node-resumed", "config-differs")
+
+
+@dataclass(frozen=True)
+class Situation:
+    values: Mapping[str, object]  # only what is known, or true
+    version: tuple[int, ...] = ()
+
+    def allows(self, step: Step) -> bool:
+        """Whether the step's conditions hold."""
+        if self.version and step.since and self.version < version_numbers(step.since):
+            return False
+        if self.version and step.before and self.version >= version_numbers(step.before):
+            return False
+        return all(
+            (name.removeprefix("!") in self.values) != name.startswith("!")
+            for name in step.when.split()
+        )
+
+
+def situation_of(state: State, fault: Fault) -> Situation:
+    """The fault's own values override those worked out here."""
+    subject = fault.subject
+    values = {**asdict(subject), **dict(_seen(state, fault)), **fault.values}
+    return Situation(usable(values), version_of(state, subject.process))
+
+
+def _seen(state: State, fault: Fault) -> Iterator[tuple[str, object]]:
+    subject = fault.subject
+    profile, family = profile_named(subject.process), family_of(subject.process)
+    is_running = not _has_ended(state, subject)
+    yield "live", state.capture is not None
+    yield "running", is_running
+    yield "pid", subject.pid if is_running else None
+    yield "unit", _unit(state, subject, profile)
+    yield "node", _node(state, subject.host)
+    yield "foreign", may_be_a_users(subject.process, subject.path)
+    if subject.process == "kernel" or (family and not profile and subject.process == family.name):
+        yield "process", None  # it is no program's name
+    if family:
+        yield "client", subject.process in family.clients
+        yield "config", _config(state, profile or family, is_running)
+        yield "home", home_of(state, fault, family)
+        if product := product_of(state, fault, family):
+            yield product, True
+
+
+def _has_ended(state: State, subject: Subject) -> bool:
+    """Whether the input shows the process to be gone, with nothing in its place."""
+    deaths = state[Deaths]
+    if subject.pid and deaths.has_ended(subject.pid):
+        return True
+    if state.capture and subject.process == state.capture.process and not subject.pid:
+        return deaths.has_ended(state.capture.pid)
+    if state.capture and subject.pid == state.capture.pid:
+        return False
+    logged = (series.deaths[-1] for series in deaths.series.values())
+    return any(
+        death.life.pid == subject.pid
+        if death.life.pid and subject.pid
+        else death.name and death.name == subject.process and not _started_after(state, death)
+        for death in logged
+    )
+
+
+def _started_after(state: State, death: Death) -> bool:
+    starts = (f.lines.last for f in state[Facts].ever("started") if f.daemon == death.name)
+    return any(
+        start.line > death.record.line
+        if start.source is death.record.source
+        else (seconds_between(death.record, start) or 0) > 0
+        for start in starts
+    )
+
+
+def _unit(state: State, subject: Subject, profile: Profile | None) -> str | None:
+    """The service that /proc or the journal names; offline, failing that, the usual one."""
+    if state.capture:
+        is_target = subject.process == state.capture.process
+        info = state[Chains].process(subject.pid or (state.capture.pid if is_target else None))
+        return info.unit if info else None
+    for fact in state[Facts].ever("child-died", "child-restarted"):
+        name = fact.fields.get("name")
+        if name and daemon_of_service(name) == subject.process:
+            return name
+    if profile is None:
+        return None
+    return profile.unit or next((a for a in profile.aliases if a.endswith(".service")), None)
+
+
+def _node(state: State, host: str | None) -> str | None:
+    """The host's name as a node, if the configuration or the controller calls it one."""
+    if not host:
+        return None
+    name = short_name(host)
+    rows = (row for row in state[Listings].rows(Setting) if row.name.lower() == "nodename")
+    facts = state[Facts].ever(*_ABOUT_NODES)
+    ranges = [
+        *(row.value.partition(" ")[0] for row in rows),
+        *(fact.fields.get("hosts") or fact.fields.get("host", "") for fact in facts),
+    ]
+    return name if any(contains(nodes, name) for nodes in ranges) else None
+
+
+def _config(state: State, profile: Profile, is_running: bool) -> str | None:
+    """The main configuration file that the daemon read, or where none was seen the usual one."""
+    if state.capture and is_running:
+        return next((file.path for file in state[Listings].rows(ConfigFile)), None)
+    return next(iter(profile.config), None)
