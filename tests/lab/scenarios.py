@@ -70,6 +70,44 @@ def slurm_deleted_log(lab):
     return cluster.controller, "slurmctld"
 
 
+@scenario
+def slurm_key_mismatch(lab):
+    cluster = slurm.Slurm(lab, subnet="192.0.2").start()
+    sshd.trust(cluster.controller, lab.hosts.values())
+    node = cluster.nodes["cn01"]
+    node.stop("munged")
+    node.append("/etc/munge/munge.key", "another")
+    cluster.start_munged(node)
+    node.start("sh", "-c", "while :; do squeue; sleep 1; done")
+    cluster.wait_for_log("Invalid credential")
+    return cluster.controller, "slurmctld"
+
+
+@scenario
+def slurm_low_memory(lab):
+    cluster = slurm.Slurm(lab, subnet="192.0.2").start()
+    sshd.trust(cluster.controller, lab.hosts.values())
+    cluster.claim_too_much_memory()
+    return cluster.controller, "slurmctld"
+
+
+@scenario
+def slurm_config_mismatch(lab):
+    cluster = slurm.Slurm(lab, subnet="192.0.2").start()
+    sshd.trust(cluster.controller, lab.hosts.values())
+    cluster.nodes["cn01"].append(slurm.CONFIGURATION, "MessageTimeout=20\n")
+    cluster.restart_slurmd(cluster.nodes["cn01"])
+    cluster.wait_for_log("different slurm.conf")
+    return cluster.controller, "slurmctld"
+
+
+@scenario
+def slurm_controller_down(lab):
+    cluster = slurm.Slurm(lab).start()
+    cluster.controller.stop("slurmctld")
+    return cluster.nodes["cn01"], "slurmd"
+
+
 def odd_cluster(lab):
     """Eight nodes with networks and sshd of their own. Four are odd, each in its way."""
     cluster = slurm.Slurm(lab, [f"cn{n:02}" for n in range(1, 9)], subnet="192.0.2").start()

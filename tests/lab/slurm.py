@@ -116,6 +116,22 @@ class Slurm:
     def fill_state_directory(self):
         self.controller.run("dd", "if=/dev/zero", f"of={STATE}/filler", "bs=1M", check=False)
 
+    def wait_for_log(self, text):
+        wait_for(lambda: text in self.controller.read(CONTROLLER_LOG), f"slurmctld to log {text}")
+
+    def claim_too_much_memory(self):
+        """Restart the daemons with a slurm.conf that gives each node a petabyte."""
+        for host in (self.controller, *self.nodes.values()):
+            settings = host.read(CONFIGURATION).replace("SlurmdParameters=config_overrides", "")
+            host.write(
+                CONFIGURATION, settings.replace("CPUs=2 RealMemory=500", f"RealMemory={10**9}")
+            )
+        self.controller.stop("slurmctld")
+        self.controller.start("slurmctld", user="slurm")
+        for host in self.nodes.values():
+            self.restart_slurmd(host)
+        self.wait_for_log("Low RealMemory")
+
     def forget_nodes(self, host, names):
         """Restart a slurmd with a slurm.conf from before these nodes were added."""
         stale = tuple(f"NodeName={name} " for name in names)

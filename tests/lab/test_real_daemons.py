@@ -4,6 +4,10 @@ import json
 
 import pytest
 
+from diag._daemons import profiles
+from diag._diagnose import templates
+from tests.lab import slurm
+from tests.lab.confirming import assert_commands_work
 from tests.lab.hosts import Lab
 from tests.lab.scenarios import SCENARIOS
 from tests.support import DIAG
@@ -17,6 +21,15 @@ def attach(host, daemon, backend="ebpf", seconds=4):
     report = json.loads(run.stdout)
     assert report["capture"]["backend"] == backend
     assert host.pid(daemon) == pids[0], "the daemon is still running"
+    assert_commands_work(host, report)
+    return report
+
+
+def diagnosis_on(host, *arguments):
+    run = host.run(*DIAG, arguments[0], "--format=json", *arguments[1:], check=False)
+    assert run.returncode == 1, run.stdout + run.stderr
+    report = json.loads(run.stdout)
+    assert_commands_work(host, report)
     return report
 
 
@@ -52,6 +65,51 @@ def test_a_schedd_blocked_on_a_lock_gets_the_holder_named(lab):
     report = attach(host, daemon)
     assert causes(report) == ["file-lock-wait"], report["findings"]
     assert all(word in report["findings"][0]["summary"] for word in ("job.log", "python3", holder))
+
+
+@pytest.mark.parametrize(
+    ("scenario", "cause"),
+    [
+        ("slurm-key-mismatch", "munge-key-mismatch"),
+        ("slurm-low-memory", "slurm-node-resources"),
+        ("slurm-config-mismatch", "slurm-config-mismatch"),
+    ],
+)
+def test_a_fault_on_a_node_is_named_from_the_controllers_log(lab, scenario, cause):
+    host, _ = SCENARIOS[scenario](lab)
+    report = diagnosis_on(host, "analyze", slurm.CONTROLLER_LOG)
+    assert causes(report)[0] == cause
+    assert any("ssh cn0" in command for command in report["findings"][0]["confirm"])
+
+
+def test_a_command_that_cannot_reach_the_controller(lab):
+    host, _ = SCENARIOS["slurm-controller-down"](lab)
+    assert causes(diagnosis_on(host, "run", "--", "squeue")) == ["peer-unreachable"]
+
+
+def test_a_controller_that_starts_on_a_taken_port_or_a_bad_setting(lab):
+    host, daemon = SCENARIOS["slurm-idle"](lab)
+    host.run("sed", "-i", "s/slurmctld.pid/second.pid/", slurm.CONFIGURATION)
+    assert causes(diagnosis_on(host, "run", "--", daemon, "-D")) == ["address-in-use"]
+    host.stop(daemon)
+    host.append(slurm.CONFIGURATION, "NoSuchKey=1\n")
+    assert causes(diagnosis_on(host, "run", "--", daemon, "-D")) == ["bad-configuration"]
+
+
+def test_every_command_in_the_profiles_that_needs_no_value(lab):
+    for scenario, family in (("slurm-idle", "Slurm"), ("condor-idle", "HTCondor")):
+        host, _ = SCENARIOS[scenario](lab)
+        advice = [
+            each
+            for profile in profiles()
+            if profile.family == family.lower()
+            and profile.name not in ("slurmdbd", "condor_dagman")
+            for each in profile.advice.values()
+        ]
+        commands = {step.text for each in advice for step in each.confirm}
+        fixed = sorted(filter(None, (templates.command(text, {}) for text in commands)))
+        assert len(fixed) > 5
+        assert_commands_work(host, {"findings": [{"confirm": fixed}]})
 
 
 @pytest.mark.parametrize("backend", ["ebpf", "strace"])
