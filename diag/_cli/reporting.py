@@ -1,5 +1,6 @@
 """The options that every diagnosing command takes, and the delivery of its report."""
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
+from diag._cli.overwriting import check_not_named
 from diag._model.diagnosis import Confidence, Diagnosis
 from diag._model.errors import DiagError
 from diag._report import Format, render
@@ -102,7 +104,9 @@ class Reporting:
             history = state[History]
         state.feed(self.observed(records))
         diagnosis = conclude(state, ignore=self.ignore, min_confidence=self.min_confidence)
-        self.deliver(diagnosis, history)
+        # Only now is it known which of a live daemon's logs and settings were read.
+        read = [source.name for source in state.sources if os.path.isabs(source.name)]
+        self.deliver(diagnosis, history, inputs=read)
 
     def observed(self, records: Iterable["Record"]) -> Iterable["Record"]:
         """The same records. With --redact, the names in them are learned as they pass."""
@@ -137,8 +141,11 @@ class Reporting:
             return status_of(diagnosis)
         return diagnosis.verdict.exit_status
 
-    def deliver(self, diagnosis: Diagnosis, history: "History | None" = None) -> NoReturn:
+    def deliver(
+        self, diagnosis: Diagnosis, history: "History | None" = None, *, inputs: Iterable[str] = ()
+    ) -> NoReturn:
         try:
+            check_not_named("--output", self.output, inputs, "which is part of the input")
             self.write(self.render(diagnosis, history))
         except DiagError:
             if diagnosis.capture:  # the fault may not show a second time

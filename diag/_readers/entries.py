@@ -4,7 +4,7 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -42,8 +42,20 @@ def reading_order(name: str) -> list[tuple[int, int, str]]:
 
 def entries_of(paths: Iterable[str | os.PathLike[str]]) -> list[Entry]:
     """Raises DiagError for an argument that cannot be read. In a folder it is only skipped."""
-    entries: list[Entry] = []
+    return _entries(paths, set())
+
+
+def is_among(file: os.PathLike[str], paths: Sequence[str]) -> bool:
+    """Whether the arguments lead to this file, under whatever name."""
     seen: set[tuple[int, int]] = set()
+    _entries(paths, seen)
+    if STDIN in paths:
+        _is_new(os.fstat(sys.stdin.fileno()), seen)
+    return not _is_new(os.stat(file), seen)
+
+
+def _entries(paths: Iterable[str | os.PathLike[str]], seen: set[tuple[int, int]]) -> list[Entry]:
+    entries: list[Entry] = []
     for path in (os.fspath(each) for each in paths):
         try:
             for entry in _argument(path, seen):

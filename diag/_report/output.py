@@ -9,14 +9,15 @@ from typing import TextIO
 
 from diag._model.errors import DiagError
 
+_ACCESS_LIST = "system.posix_acl_access"
+
 
 def write_file(path: Path, report: str) -> None:
     """Replace a plain file in one step, so that its readers never see half a report."""
     try:
-        mode = path.lstat().st_mode if os.path.lexists(path) else None
-        if mode is None or stat.S_ISREG(mode):
-            _replace(path, report, mode)
-        else:  # /dev/stdout, a FIFO or a link must stay what it is
+        old = path.lstat() if os.path.lexists(path) else None
+        # /dev/stdout, a FIFO or a link must stay what it is.
+        if (old and not stat.S_ISREG(old.st_mode)) or not _replace(path, report, old):
             path.write_text(report, encoding="utf-8")
     except BrokenPipeError:
         pass
@@ -26,17 +27,33 @@ def write_file(path: Path, report: str) -> None:
         ) from None
 
 
-def _replace(path: Path, report: str, mode: int | None) -> None:
+def _replace(path: Path, report: str, old: os.stat_result | None) -> bool:
+    """False, with nothing changed, if a new file cannot be given the old one's owner."""
     draft = path.with_name(f".diag-{os.urandom(6).hex()}")
     try:
         with draft.open("x", encoding="utf-8") as file:
-            if mode is not None:
-                os.fchmod(file.fileno(), stat.S_IMODE(mode))
+            if old and not _copy_access(path, old, file.fileno()):
+                return False
             file.write(report)
         draft.replace(path)
+        return True
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _copy_access(path: Path, old: os.stat_result, fd: int) -> bool:
+    """Give `fd` the file's owner, group, access list and mode. False if this user may not."""
+    new = os.fstat(fd)
+    if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
+        try:
+            os.fchown(fd, old.st_uid, old.st_gid)
+        except OSError:
+            return False
+    with suppress(OSError):  # most files have none
+        os.setxattr(fd, _ACCESS_LIST, os.getxattr(path, _ACCESS_LIST, follow_symlinks=False))
+    os.fchmod(fd, stat.S_IMODE(old.st_mode))
+    return True
 
 
 def write_out(report: str) -> bool:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from diag._cli.overwriting import check_apart, check_not_input
 from diag._cli.progress import ReadingBar
 from diag._cli.reporting import (
     FormatOption,
@@ -63,6 +64,9 @@ def analyze(
         ignore=ignore or (),
         min_confidence=min_confidence,
     )
+    check_apart(output, save)
+    check_not_input("--output", output, paths)
+    check_not_input("--save", save, paths)
     if "-" in paths and sys.stdin and sys.stdin.isatty():
         write_err("Paste the text, then press Ctrl-D.\n")
     with closing(ReadingBar()) as bar:
