@@ -1,16 +1,18 @@
 """What the commands that trace a live process share."""
 
-import signal
+import io
 import sys
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn, TextIO, cast
 
 import typer
 
+from diag._cli.overwriting import check_apart, check_not_in_use
 from diag._cli.reporting import Reporting
+from diag._cli.signals import stopping_on_signals
 from diag._live.options import Backend, Follow
 from diag._report.output import write_err
 from diag._report.plain import printable
@@ -42,28 +44,6 @@ def warn(text: str) -> None:
     write_err("".join(f"diag: {printable(line)}\n" for line in text.split("\n")))
 
 
-@contextmanager
-def stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
-    """The first Ctrl-C or SIGTERM calls `stop`; a second acts as it usually does."""
-    wanted = (signal.SIGINT, signal.SIGTERM)
-    usual = {number: signal.getsignal(number) for number in wanted}
-
-    def restore() -> None:
-        for number, handler in usual.items():
-            signal.signal(number, handler)
-
-    def handle(*_: object) -> None:
-        stop()
-        restore()
-
-    for number in wanted:
-        signal.signal(number, handle)
-    try:
-        yield
-    finally:
-        restore()
-
-
 def report_capture(
     capture: "Capture", reporting: Reporting, save: Path | None, attached: Callable[[], None]
 ) -> NoReturn:
@@ -71,18 +51,37 @@ def report_capture(
     from diag._saved import saving
 
     def records() -> Generator["Record", None, None]:
-        with stopping_on_signals(capture.stop), capture:
+        with capture:
             if capture.is_stopping and capture.target.program:
                 raise KeyboardInterrupt  # rather than start a command that is no longer wanted
             attached()
-            batches = _with_progress(capture) if sys.stderr.isatty() else capture
+            batches = _with_progress(capture) if sys.stderr and sys.stderr.isatty() else capture
             for batch in batches:
                 yield from batch
+        if capture.side_effect:  # the report may be going to a file or a program
+            warn(capture.side_effect)
 
-    with closing(records()) as live:
+    check_apart(reporting.output, save)
+    if not capture.target.program:
+        check_not_in_use("--output", reporting.output, capture.target.pid)
+        check_not_in_use("--save", save, capture.target.pid)
+    with stopping_on_signals(capture.stop), closing(records()) as live:
         saved = saving(live, save, redact=reporting.redact)
         # Attach before the causes are imported: the fault may be brief.
         reporting.report(chain([next(saved)], saved))
+
+
+class _Terminal(io.TextIOBase):
+    """Standard error, which may be hung up at any moment without ending the capture."""
+
+    encoding = getattr(sys.stderr, "encoding", "utf-8")
+
+    def write(self, text: str) -> int:
+        write_err(text)
+        return len(text)
+
+    def isatty(self) -> bool:
+        return True
 
 
 def _with_progress(capture: "Capture") -> Iterator[list["Record"]]:
@@ -96,7 +95,7 @@ def _with_progress(capture: "Capture") -> Iterator[list["Record"]]:
         TextColumn("{task.description}", markup=False),
         BarColumn(bar_width=20),
         TextColumn("{task.completed:.0f}/{task.total:g} s, {task.fields[calls]:,} calls"),
-        console=Console(stderr=True),
+        console=Console(file=cast(TextIO, _Terminal())),
         transient=True,
         auto_refresh=False,
         redirect_stdout=False,

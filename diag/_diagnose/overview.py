@@ -28,7 +28,7 @@ def describe(
     diagnosis = Diagnosis(
         verdict=verdict,
         findings=tuple(findings),
-        notes=(*notes, *totals.remarks),
+        notes=tuple(dict.fromkeys([*notes, *totals.remarks])),
         syscalls={name: CallCount(**asdict(n)) for name, n in totals.counts().items()},
         functions={k: CallCount(**asdict(n)) for k, n in totals.counts(library=True).items()},
         inputs=tuple(map(_input, (source for source in state.sources if not source.live))),

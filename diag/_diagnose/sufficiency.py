@@ -13,8 +13,9 @@ from diag._state.trackers.noise import Noise
 ENOUGH_CALLS, ENOUGH_LOG_LINES = 50, 30
 FEW_CALLS, ENOUGH_SECONDS = 10, 1.5  # a quiet process makes few calls, however long one looks
 CAPTURE_NEXT = (
-    "While the fault is showing, run `diag attach PID`, or record it with "
-    "`strace -f -ttt -T -yy -s 256 -o trace -p PID` and add the daemon's log."
+    "While the fault is showing, give the daemon's name or pid to `diag attach`. Or record it with "
+    "strace, with the options `-f -ttt -T -yy -s 256 -o trace` and its pid after -p, and add its "
+    "log."
 )
 
 
@@ -31,7 +32,9 @@ def _doubts(state: State) -> Iterator[str]:
         yield f"Most of {', '.join(unread[:3])} was not understood."
     if any(source.cut for source in state.sources):
         yield "No known fault is in the part that could be read."
-    if ending := state[Noise].failed_exit:
+    if side_effect := state[Noise].side_effect:
+        yield side_effect
+    elif ending := state[Noise].failed_exit:
         yield (
             f"The process exited with status {ending.status}, for no reason that diag knows. "
             "Its last output and the end of its log may say why."

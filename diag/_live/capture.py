@@ -10,7 +10,7 @@ from itertools import chain
 from diag._live.options import Backend, Follow
 from diag._live.proc import listeners
 from diag._live.survey import Survey
-from diag._live.target import NoSuchProcess, Target
+from diag._live.target import START_IT, NoSuchProcess, Target, has_ended
 from diag._live.tracer import Tracer, Unavailable
 from diag._model.errors import DiagError
 from diag._model.events import CaptureInfo, Gap, Remark
@@ -19,7 +19,10 @@ from diag._model.source import Clock, Source
 
 TICK = 0.1  # seconds between batches
 LAST_WORDS = 0.5  # seconds to wait for the news of how the target ended
-SLOWS_THE_TARGET = "strace slows a busy daemon many times over while it is attached."
+STRACE_WARNING = (
+    "strace slows a busy daemon many times over, and makes waits such as epoll_wait return EINTR, "
+    "which ends a program that does not try again. --backend ebpf never uses strace."
+)
 
 
 class Capture:
@@ -39,6 +42,7 @@ class Capture:
             raise DiagError(f"A duration of {duration:g} s makes no sense.", "Give one above 0.")
         self.target, self.duration = target, duration
         self.target_exited = False
+        self.side_effect: str | None = None  # the first harm that tracing did
         self.survivors: list[int] = []  # the processes that it followed to the end
         self.source = Source(
             f"{target.name}[{target.pid}]", clock=Clock.EPOCH, host=os.uname().nodename, live=True
@@ -57,27 +61,30 @@ class Capture:
             self._attach(Backend.EBPF)
         except Unavailable as no_ebpf:
             try:
-                self._attach(Backend.STRACE)
+                why = f"Falling back to strace: {no_ebpf.message} {no_ebpf.remedy}".rstrip()
+                self._attach(Backend.STRACE, why)
             except Unavailable as no_strace:
                 remedies = dict.fromkeys(filter(None, (no_ebpf.remedy, no_strace.remedy)))
                 raise DiagError(
                     f"{no_ebpf.message} {no_strace.message}", "\n".join(remedies)
                 ) from None
-            reason = f"Used strace instead of eBPF: {no_ebpf.message}"
-            self._warn(f"{reason} {no_ebpf.remedy}".rstrip() + f"\n{SLOWS_THE_TARGET}")
-            self._first.append(Remark(reason))
+            self._first.append(Remark(f"Used strace instead of eBPF: {no_ebpf.message}"))
         return self
 
     def __exit__(self, *_: object) -> None:
         self._resources.close()
 
-    def _attach(self, backend: Backend) -> None:
+    def _attach(self, backend: Backend, why: str = "") -> None:
         with ExitStack() as resources:
             try:
                 self._tracer = self._prepare(backend, resources)
                 self._check_running()
+                if backend is Backend.STRACE:
+                    self._warn(f"{why}\n{STRACE_WARNING}".lstrip())
                 self._survey = Survey(self.source, self.target, self._tracer)
                 self._first = self._survey.begin(self._follow)
+                if backend is Backend.STRACE and self.is_stopping:
+                    raise KeyboardInterrupt  # the warning has been heeded
                 self._tracer.attach()
             except Unavailable:
                 self._check_running()  # which is the better explanation
@@ -100,7 +107,7 @@ class Capture:
         if not self.target.is_running():
             raise NoSuchProcess(
                 f"{self.target.name} (pid {self.target.pid}) exited before diag could attach.",
-                "For a daemon that dies at start-up, use `diag run -- COMMAND`.",
+                START_IT,
             )
 
     def stop(self) -> None:
@@ -131,12 +138,23 @@ class Capture:
         """The latest calls, those in progress, all that /proc shows, and the totals."""
         latest = [*self._tracer.take(), *self._tracer.blocked()]
         snapshots = self._survey.look(self._survey.followed())
-        return [*latest, *self._survey.among_calls(snapshots), *self.totals()]
+        return self._noted([*latest, *self._survey.among_calls(snapshots), *self.totals()])
 
     def records(self) -> Iterator[Record]:
         return chain.from_iterable(self)
 
     def __iter__(self) -> Iterator[list[Record]]:
+        return map(self._noted, self._batches())
+
+    def _noted(self, records: list[Record]) -> list[Record]:
+        """The same records. Tracing that has done harm does not go on."""
+        for record in records:
+            if type(record) is Remark and record.is_side_effect and not self.side_effect:
+                self.side_effect = record.text
+                self.stop()
+        return records
+
+    def _batches(self) -> Iterator[list[Record]]:
         yield [self.source, self.info, *self._first]
         self._first = []
         while not self._is_over():
@@ -157,6 +175,8 @@ class Capture:
             yield self._tracer.take()
         self.survivors += self._survey.followed()
         yield self._tracer.detach()
+        if self.side_effect:
+            self.survivors[:] = [pid for pid in self.survivors if not has_ended(pid)]
         if self.target.program and self.target_exited:  # it may have found its port taken
             yield list(listeners(self.source))
         yield [*self._survey.look(self.survivors), *self.totals()]

@@ -4,10 +4,9 @@ import ctypes
 import os
 import shutil
 import signal
-import sys
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NoReturn
 
@@ -23,7 +22,7 @@ _PATIENCE = 10  # seconds for a process that is ending; on a dead mount it may n
 class Launch:
     """The command has a session of its own, so that it outlives diag and its terminal."""
 
-    def __init__(self, command: Sequence[str]) -> None:
+    def __init__(self, command: Sequence[str], output: int = 2) -> None:
         program = shutil.which(command[0])
         if program is None:
             if os.path.exists(command[0]) and "/" in command[0]:
@@ -31,7 +30,7 @@ class Launch:
             raise DiagError(f"Command not found: {command[0]}.", "Give its full path.")
         gate, self._gate = os.pipe()
         self._failure, failure = os.pipe()
-        sys.stderr.flush()
+        environment = _own_environment()
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the child takes no lock that a thread could hold
             try:
@@ -40,7 +39,7 @@ class Launch:
                 raise DiagError(f"Cannot start {program}: {error.strerror}.") from None
         if pid == 0:
             os.close(self._gate)
-            _become(program, command, gate, failure)
+            _become(program, command, environment, output, gate, failure)
         os.close(gate)
         os.close(failure)
         stat = Stat.of(pid)
@@ -69,10 +68,25 @@ class Launch:
             time.sleep(0.01)
 
 
-def _become(program: str, command: Sequence[str], gate: int, failure: int) -> NoReturn:
+def _own_environment() -> Mapping[bytes, bytes]:
+    """As diag was given it: Python has since set LC_CTYPE, and the single file SHIV_ROOT."""
+    with open("/proc/self/environ", "rb") as file:
+        settings = [setting.partition(b"=") for setting in file.read().split(b"\0")]
+    return {name: value for name, equals, value in settings if name and equals}
+
+
+def _become(
+    program: str,
+    command: Sequence[str],
+    environment: Mapping[bytes, bytes],
+    output: int,
+    gate: int,
+    failure: int,
+) -> NoReturn:
     try:
         os.setsid()
-        os.dup2(2, 1)  # standard output is the report's
+        os.dup2(output, 1)  # diag's standard output is the report's
+        os.dup2(output, 2)
         if os.isatty(0):
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
@@ -80,7 +94,7 @@ def _become(program: str, command: Sequence[str], gate: int, failure: int) -> No
         # Under Yama only an ancestor may trace without this, and strace is a cousin.
         ctypes.CDLL(None).prctl(_ALLOW_TRACER, ctypes.c_ulong(os.getppid()), 0, 0, 0)
         if os.read(gate, 2):
-            os.execv(program, list(command))
+            os.execve(program, list(command), environment)
     except OSError as error:
         with suppress(OSError):
             os.write(failure, (error.strerror or "failed").encode())

@@ -18,6 +18,7 @@ from diag._model.errors import DiagError
 NAME_BYTES = 15  # of a program's name that the kernel keeps
 _EXITING, _KERNEL_THREAD = 0x4, 0x200000  # flags of a task
 _MOST_LISTED = 12
+START_IT = "For a daemon that dies at start-up, put its command line after `diag run --`."
 
 
 class NoSuchProcess(DiagError):
@@ -75,7 +76,7 @@ def find_target(wanted: str | int) -> Target:
     pid = _process_of(int(wanted)) if wanted.isascii() and wanted.isdigit() else _named(wanted)
     stat = Stat.of(pid)
     if stat is None or not _is_alive(pid, stat):
-        raise NoSuchProcess(f"Process {pid} has exited.", "`diag run -- COMMAND` starts it anew.")
+        raise NoSuchProcess(f"Process {pid} has exited.", START_IT)
     if _flags(pid, pid) & _KERNEL_THREAD:
         raise DiagError(f"{stat.name} (pid {pid}) is a kernel thread.", "Name a daemon instead.")
     if pid == os.getpid():
@@ -88,7 +89,7 @@ def find_target(wanted: str | int) -> Target:
 def _process_of(tid: int) -> int:
     pid = procfs.fields(f"{tid}/status").get("Tgid")
     if pid is None:
-        raise NoSuchProcess(f"There is no process {tid}.", "`pgrep -a NAME` lists PIDs.")
+        raise NoSuchProcess(f"There is no process {tid}.", "Give the daemon's name instead.")
     return int(pid)
 
 
@@ -103,7 +104,7 @@ def _named(name: str) -> int:
         guess = f"Did you mean {near[0]}? " if near else ""
         raise NoSuchProcess(
             f"No process is called '{name}'.",
-            f"{guess}For a daemon that dies at start-up, use `diag run -- COMMAND`.",
+            guess + START_IT,
         )
     if len(roots) > 1:
         rows = [_described(pid, everyone[pid]) for pid in roots[:_MOST_LISTED]]
@@ -151,6 +152,10 @@ def _ancestors(pid: int, everyone: dict[int, Stat]) -> set[int]:
 
 def _is_alive(pid: int, stat: Stat) -> bool:
     return stat.state not in "ZX" or _has_threads(pid)
+
+
+def has_ended(pid: int) -> bool:
+    return not _has_threads(pid)
 
 
 def _has_threads(pid: int) -> bool:

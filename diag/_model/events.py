@@ -114,3 +114,4 @@ class Remark:
     """Something that a source wants said in the report's notes."""
 
     text: str
+    is_side_effect: bool = False  # it tells of harm that tracing did

@@ -13,7 +13,7 @@ from diag._readers.window import Moment, Window
 
 _WHAT_IS_READ = (
     "diag reads the text output of strace, ltrace, lsof, ss and ps, files from /proc, and daemons' "
-    "logs. To record some: strace -f -ttt -T -yy -o trace -p PID"
+    "logs. To record some, give strace the options `-f -ttt -T -yy -o trace` and a pid after -p."
 )
 
 

@@ -145,7 +145,7 @@ RECORDS = (
         sampled_out=COUNT,
     ),
     Shape("afresh", events.Afresh),
-    Shape("remark", events.Remark, text=TEXT),
+    Shape("remark", events.Remark, text=TEXT, is_side_effect=FLAG),
     Shape(
         "log", LogLine, **_QUOTE, format=TEXT, message=TEXT, daemon=_TEXT, pid=_INTEGER, host=_TEXT
     ),

@@ -46,7 +46,7 @@ class _Rounds:
 
 @dataclass(kw_only=True)
 class Watch:
-    attach: Callable[[Target], Capture]
+    attach: Callable[[Target, float | None], Capture]  # for that many seconds at most
     conclude: Callable[[State], Diagnosis]
     new_window: Callable[[], Window]
     audience: Audience
@@ -63,35 +63,45 @@ class Watch:
 
     def run(self, first: Target, succession: Succession) -> None:
         target: Target | None = first
-        while target:
-            window = self.new_window()
+        while target and (left := self._seconds_left) > 0:
+            window, side_effect = self.new_window(), None
             succession.note_if_alive(target)
             try:
-                with self.attach(target) as capture:
+                # The tracer must know when to leave, for diag may be suspended by then.
+                with self.attach(target, left if left < math.inf else None) as capture:
                     self._follow(capture, window, succession)
+                side_effect = capture.side_effect
             except DiagError:
                 if self._deadline is None or target.is_running():
                     raise  # otherwise it died again before diag could attach
             succession.heirs = window.heirs()
             if window.state.capture:
                 self._publish(self.conclude(window.state), window)
+            if side_effect:
+                self.audience.tell(f"{side_effect}\nThe watch ends, so as not to do it again.")
+                self.alarms.lose_sight(side_effect)
+                return
             if self._is_over:
                 return
             target = self._still_running(target) or self._await(target, succession)
 
     @property
+    def _seconds_left(self) -> float:
+        return self._deadline - time.monotonic() if self._deadline else self.duration
+
+    @property
     def _is_over(self) -> bool:
-        return self._is_stopped or time.monotonic() >= (self._deadline or math.inf)
+        return self._is_stopped or self._seconds_left <= 0
 
     def _follow(self, capture: Capture, window: Window, succession: Succession) -> None:
         target = capture.target
-        self._deadline = self._deadline or time.monotonic() + self.duration
+        self._deadline = self._deadline or time.monotonic() - capture.seconds + self.duration
         self.audience.tell(f"Watching {target.name} (pid {target.pid}).")
         window.begin()
         rounds = _Rounds(capture, window, succession)
         for batch in capture:
             window.feed(batch)
-            if self._is_over or capture.target_exited:
+            if self._is_over or capture.target_exited or capture.is_stopping:
                 capture.stop()
                 continue
             succession.note_if_alive(target)

@@ -1,6 +1,7 @@
 """However diag ends or stalls, the target runs on, with no tracer and no probe left."""
 
 import contextlib
+import ctypes
 import fcntl
 import json
 import os
@@ -93,9 +94,9 @@ def is_running(process):
 
 
 @contextlib.contextmanager
-def attached(worker, backend, duration=200, stdout=subprocess.PIPE):
+def attached(worker, backend, duration=200, stdout=subprocess.PIPE, command="attach"):
     options = [f"--backend={backend}", f"--duration={duration}", "--format=json"]
-    command = [*DIAG, "attach", str(worker.pid), *options]
+    command = [*DIAG, command, str(worker.pid), *options]
     with subprocess.Popen(
         command, stdout=stdout, stderr=subprocess.PIPE, preexec_fn=os.setpgrp
     ) as diag:
@@ -105,7 +106,7 @@ def attached(worker, backend, duration=200, stdout=subprocess.PIPE):
             diag.kill()
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interruption_gives_the_diagnosis_so_far(worker, backend, ending):
     with attached(worker, backend) as run:
         os.killpg(run.diag.pid, ending)  # as a terminal does
@@ -152,6 +153,42 @@ def test_a_suspended_diag_does_not_stall_the_target(worker, backend):
 def test_strace_leaves_on_time_while_diag_is_suspended(worker):
     require_tracers()
     with attached(worker, "strace", duration=2) as run:
+        run.suspend()
+        run.assert_let_go()
+
+
+def test_a_stopped_keeper_is_woken_and_loses_nothing(worker):
+    require_tracers()
+    with attached(worker, "strace") as run:
+        run.suspend()
+        for _ in range(2):
+            psutil.Process(tracer_of(worker.pid)).parent().suspend()
+            work(worker, MORE_THAN_PIPES_HOLD)
+        os.killpg(run.diag.pid, signal.SIGCONT)
+        run.diag.terminate()
+        assert run.report()["syscalls"]["write"]["calls"] >= 2 * MORE_THAN_PIPES_HOLD
+        run.assert_nothing_is_left()
+
+
+def test_a_keeper_that_cannot_be_woken_is_killed_with_strace(worker):
+    require_tracers()
+    with attached(worker, "strace") as run:
+        run.suspend()
+        its_keeper = psutil.Process(tracer_of(worker.pid)).ppid()
+        # A tracer that never resumes it, as SIGCONT cannot.
+        seize, interrupt = 0x4206, 0x4207
+        for request in (seize, interrupt):
+            assert ctypes.CDLL(None).ptrace(request, its_keeper, None, None) == 0
+        work(worker, MORE_THAN_PIPES_HOLD)
+        run.assert_let_go()
+        while os.WIFSTOPPED(status := os.waitpid(its_keeper, 0)[1]):
+            pass
+    assert os.WTERMSIG(status) == signal.SIGKILL
+
+
+def test_strace_leaves_on_time_while_a_watch_is_suspended(worker):
+    require_tracers()
+    with attached(worker, "strace", duration=2, command="watch") as run:
         run.suspend()
         run.assert_let_go()
 

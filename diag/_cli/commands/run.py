@@ -12,6 +12,7 @@ from diag._cli.capturing import (
     report_capture,
     warn,
 )
+from diag._cli.overwriting import check_not_named
 from diag._cli.reporting import (
     FormatOption,
     IgnoreOption,
@@ -50,6 +51,7 @@ def run(
     Its output goes to standard error. If it outlives the duration, it is left running.
     """
     from diag._live.capture import Capture
+    from diag._live.command_output import CommandOutput
     from diag._live.launch import Launch
 
     reporting = Reporting(
@@ -59,7 +61,10 @@ def run(
         ignore=ignore or (),
         min_confidence=min_confidence,
     )
-    launch = Launch(command)
+    check_not_named("--output", output, command, "which the command names")
+    check_not_named("--save", save, command, "which the command names")
+    its_output = CommandOutput()
+    launch = Launch(command, its_output.fd)
     target, survivors = launch.target, []
     try:
         capture = Capture(target, backend=backend, follow=follow, duration=duration, warn=warn)
@@ -67,9 +72,12 @@ def run(
         report_capture(capture, reporting, save, launch.release)
     finally:
         status = launch.close()
+        its_output.close()
         if status is None or survivors:
             pids = ", ".join(map(str, [target.pid] if status is None else survivors))
             warn(f"{target.name} is left running as pid {pids}.")
+            if its_output.is_relayed:
+                warn("Its further output is discarded. To keep it, send diag's stderr to a file.")
         elif launch.has_run:
             how = (
                 f"exited with status {status}"

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from diag._cli.capturing import BackendOption, FollowOption, stopping_on_signals, warn
+from diag._cli.capturing import BackendOption, FollowOption, warn
+from diag._cli.overwriting import check_not_in_use
 from diag._cli.reporting import (
     FormatOption,
     IgnoreOption,
@@ -14,6 +15,7 @@ from diag._cli.reporting import (
     RedactOption,
     Reporting,
 )
+from diag._cli.signals import stopping_on_signals
 from diag._live.options import Backend, Follow
 from diag._model.diagnosis import Confidence
 from diag._report import Format
@@ -82,13 +84,17 @@ def watch(
         min_confidence=min_confidence,
     )
     daemon = find_target(target)
+    if format not in (Format.TEXT, Format.JSON):  # which are appended
+        check_not_in_use("--output", output, daemon.pid)
     alarms = Alarms(daemon.name, hold=window)
     journal, recorder = Journal(reporting, alarms.diagnosis), None
     if save_dir:
         redacted = reporting.redactor.records if redact else iter
         recorder = Recorder(save_dir, save_limit * 10**6, warn, redacted)
     watcher = Watch(
-        attach=partial(Capture, backend=backend, follow=follow, warn=warn),
+        attach=lambda process, seconds: Capture(
+            process, backend=backend, follow=follow, duration=seconds, warn=warn
+        ),
         conclude=partial(conclude, ignore=reporting.ignore, min_confidence=min_confidence),
         new_window=partial(Window, window, keep=bool(recorder), observe=reporting.observed),
         audience=journal,
@@ -99,5 +105,5 @@ def watch(
     )
     with stopping_on_signals(watcher.stop):
         watcher.run(daemon, Succession(daemon, target))
-    journal.finish(alarms.diagnosis, alarms.raised)
+        journal.finish(alarms.diagnosis, alarms.raised)
     raise typer.Exit(reporting.exit_status(alarms.worst or alarms.diagnosis))

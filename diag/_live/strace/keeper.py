@@ -2,7 +2,8 @@
 
 It has a session of its own, so that Ctrl-Z does not reach it or strace. It always reads strace's
 output, and drops lines when diag falls behind. It ends strace when its standard input closes, as
-it does however diag ends, or when the time is up. It imports nothing of diag's.
+it does however diag ends, or when the time is up. Kernel timers wake it if it is stopped, and kill
+it, and so strace, if that does not help. It imports nothing of diag's.
 
 Arguments: the seconds (or inf), then the command.
 """
@@ -12,6 +13,7 @@ import fcntl
 import os
 import select
 import signal
+import struct
 import subprocess
 import sys
 import time
@@ -22,7 +24,22 @@ PIPE_BYTES = 1 << 20
 GRACE = 2  # seconds for strace to let go; it cannot while a thread is stuck on a dead mount
 PAUSE = 0.01  # between reads, so that strace does not wake this process for every line
 DROPPED = b"diag: dropped "  # begins a line that gives their number
+WAKE_AFTER, KILL_AFTER = 1, 5  # seconds for which this process may stand still
 _SET_PARENT_DEATH_SIGNAL = 1
+
+
+class Alarm:
+    """A signal from the kernel to this process, which comes even while it cannot run."""
+
+    def __init__(self, number: signal.Signals) -> None:
+        self._library, self._timer = ctypes.CDLL("librt.so.1", use_errno=True), ctypes.c_void_p()
+        event = struct.pack("Pii", 0, number, 0).ljust(64, b"\0")  # a sigevent for SIGEV_SIGNAL
+        if self._library.timer_create(time.CLOCK_MONOTONIC, event, ctypes.byref(self._timer)):
+            raise OSError(ctypes.get_errno(), "Cannot set a timer")
+
+    def set(self, seconds: int) -> None:
+        """From now, in place of the last setting. 0 cancels it."""
+        self._library.timer_settime(self._timer, 0, struct.pack("4l", 0, 0, seconds, 0), None)
 
 
 class Relay:
@@ -90,6 +107,8 @@ def main(seconds: float, command: list[str]) -> None:
         os.set_blocking(pipe, False)
         with suppress(OSError):
             fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+    waking, killing = Alarm(signal.SIGCONT), Alarm(signal.SIGKILL)
+    waking.set(WAKE_AFTER)
     strace = subprocess.Popen(
         command,
         stdin=subprocess.DEVNULL,
@@ -101,6 +120,8 @@ def main(seconds: float, command: list[str]) -> None:
     os.close(its_notices)
     deadline, endings, diag = time.monotonic() + seconds, [signal.SIGINT], [0]
     while True:
+        waking.set(WAKE_AFTER)
+        killing.set(KILL_AFTER)
         readable, _, _ = select.select([calls, notices, *diag], [1] * bool(relay.waiting), [], 0.25)
         said, data = _available(notices), _available(calls)  # so a notice follows earlier calls
         relay.add(data or b"", said or b"")
@@ -115,6 +136,7 @@ def main(seconds: float, command: list[str]) -> None:
             deadline, diag = time.monotonic() + GRACE, []
         if len(data or b"") < 1 << 15:
             time.sleep(PAUSE)
+    killing.set(0)  # the target is free, and diag may take its time over the rest
     strace.wait()
     relay.finish()
     os.set_blocking(1, True)
@@ -123,4 +145,7 @@ def main(seconds: float, command: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(float(sys.argv[1]), sys.argv[2:])
+    try:
+        main(float(sys.argv[1]), sys.argv[2:])
+    except OSError as error:
+        print(f"strace was not started: {error}.")

@@ -12,6 +12,7 @@ from itertools import count
 from diag._live.options import Follow
 from diag._live.proc import procfs
 from diag._live.proc.processes import Stat
+from diag._live.strace.interruptions import Interruptions
 from diag._live.strace.keeper import DROPPED
 from diag._live.strace.session import Session, find_strace
 from diag._live.target import NAME_BYTES, Target
@@ -59,6 +60,7 @@ class StraceTracer(Tracer):
         self._programs = target.programs()
         self._seconds, self._deadline = seconds or math.inf, math.inf
         self._reader, self._lines = StraceReader(source), count(1)
+        self._interruptions = Interruptions(source, target)
         self._sessions: list[Session] = []
         self._early: list[str] = []
         self._tids: dict[int, None] = {}  # those that have been seen and have not ended
@@ -90,6 +92,8 @@ class StraceTracer(Tracer):
 
     def _start(self, pids: list[int]) -> Session:
         self._tids.update(dict.fromkeys(pids))
+        for pid in reversed(pids):  # the target last, so that what is seen of it is freshest
+            self._interruptions.before_attaching(pid)
         self._sessions.append(Session(self._command, pids, self._deadline - time.monotonic()))
         return self._sessions[-1]
 
@@ -101,7 +105,8 @@ class StraceTracer(Tracer):
                 session.close()
                 self._sessions.remove(session)
         self.is_behind = any(session.has_more for session in self._sessions)
-        return self._read(lines)
+        records = self._read(lines)
+        return [*records, *self._interruptions.in_trace(records)]
 
     def detach(self) -> list[Record]:
         self._is_ending, now = True, time.time()
@@ -111,9 +116,12 @@ class StraceTracer(Tracer):
         records = [*self._read(lines), *self._reader.finish()]
         self._close()
         now = min(now, time.time() + self._deadline - time.monotonic())
-        for call in (record.call for record in records if isinstance(record, Unfinished)):
+        unfinished = [record.call for record in records if isinstance(record, Unfinished)]
+        for call in unfinished:
             call.duration = max(0.0, now - (call.time or now))
-        return records
+        remarks = [*self._interruptions.in_trace(records)]
+        remarks += self._interruptions.after_detaching(c for c in unfinished if c.tid in self._tids)
+        return [*records, *remarks]
 
     def _close(self) -> None:
         while self._sessions:
