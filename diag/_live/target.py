@@ -97,6 +97,8 @@ def _named(name: str) -> int:
     everyone = _everyone()
     everyone.pop(os.getpid(), None)
     matches = {pid for pid, stat in everyone.items() if _is_called(name, pid, stat)}
+    if not matches and (profile := profile_named(name)):  # advice uses the profile's name
+        matches = {pid for pid, stat in everyone.items() if profile_named(stat.name) is profile}
     matches = matches or set(gathered((p for p in everyone if _runs_script(name, p)), 2)[0])
     roots = sorted(pid for pid in matches if not _ancestors(pid, everyone) & matches)
     if not roots:

@@ -39,6 +39,17 @@ def after_the_end_of(process, wanted=None):
     return succession
 
 
+def test_a_daemon_that_runs_under_an_alias_is_found_by_its_profiles_name(start, tmp_path):
+    (tmp_path / "site.toml").write_text(f'name = "napd"\naliases = ["{NAME}"]\n')
+    process = start()
+    program = "from diag._live.target import find_target; print(find_target('napd').pid)"
+    environment = os.environ | {"DIAG_PROFILES": str(tmp_path)}
+    assert (
+        int(subprocess.check_output([sys.executable, "-c", program], env=environment))
+        == process.pid
+    )
+
+
 def test_the_same_command_started_again_is_the_successor(start):
     succession = after_the_end_of(start())
     assert succession.successor() is None
