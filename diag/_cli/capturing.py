@@ -65,8 +65,9 @@ def report_capture(
     if not capture.target.program:
         check_not_in_use("--output", reporting.output, capture.target.pid)
         check_not_in_use("--save", save, capture.target.pid)
+    known = reporting.learn_site(capture.target)
     with stopping_on_signals(capture.stop), closing(records()) as live:
-        saved = saving(live, save, redact=reporting.redact)
+        saved = saving(live, save, redact=reporting.redact, known=known)
         # Attach before the causes are imported: the fault may be brief.
         reporting.report(chain([next(saved)], saved))
 

@@ -16,6 +16,7 @@ from diag._report import Format, render
 from diag._report.output import wants_colour, write_err, write_file, write_out
 
 if TYPE_CHECKING:
+    from diag._live.target import Target
     from diag._model.records import Record
     from diag._redaction import Redactor
     from diag._report.html.history import History
@@ -107,6 +108,16 @@ class Reporting:
         # Only now is it known which of a live daemon's logs and settings were read.
         read = [source.name for source in state.sources if os.path.isabs(source.name)]
         self.deliver(diagnosis, history, inputs=read)
+
+    def learn_site(self, target: "Target") -> Sequence["Record"]:
+        """With --redact, the target's settings, whose names are replaced from now on."""
+        if not self.redact:
+            return ()
+        from diag._live.proc.configuration import all_settings
+
+        settings = all_settings(target.pid, target.name)
+        self.redactor.learn(settings)
+        return settings
 
     def observed(self, records: Iterable["Record"]) -> Iterable["Record"]:
         """The same records. With --redact, the names in them are learned as they pass."""

@@ -58,14 +58,23 @@ def holds_secrets(path: str | None) -> bool:
 
 
 def with_strings(
-    name: str, text: str, data: Callable[[str], str], other: Callable[[str], str]
+    name: str,
+    text: str,
+    data: Callable[[str], str],
+    other: Callable[[str], str],
+    cut: Callable[[str], str] = str,
 ) -> str:
-    """Part of a call, with its data and its other strings rewritten and no environment."""
+    """Part of a call, with its data and its other strings rewritten and no environment.
+
+    A string that the tracer cut short then goes through `cut` too.
+    """
 
     def rewritten(found: re.Match[str]) -> str:
         is_address = _ADDRESS_BEFORE.search(text, max(0, found.start() - 12), found.start())
         before = decoded(found[1])
         after = (data if name in CARRIERS and not is_address else other)(before)
+        if text.startswith("...", found.end()):
+            after = cut(after)
         return found[0] if after == before else f'"{spelled(after)}"'
 
     if name in EXECS:

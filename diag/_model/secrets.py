@@ -8,7 +8,8 @@ HIDDEN = "[hidden]"
 _SECRET_NAME = r"""
     (?:pass(?:word|wd|phrase)|(?<!by)pass|[a-z_]pwd|(?:bind|root)pw|secret|token|authtok|jwt|cookie
     |(?:api|access|private|secret|session|shared|signing|auth|crypto)[_-]?key
-    |claim_?ids?|claim_?id_?list|capability|transfer_?key|session_?id|\bsid|private_inherit)"""
+    |claim_?ids?|claim_?id_?list|capability|transfer_?key|session_?id|\bsid|private_inherit
+    |(?P<vague>[a-z0-9]_(?:key|credentials?|creds)|\bcredentials))"""
 _VALUE = r"""(?:\\?"(?P<quoted>[^"\n]+)|'(?P<single>[^'\n]+)|(?P<bare>[^\s"'\0]+))"""
 _CREDENTIALS = {
     r"MUNGE:(?P<credential>[A-Za-z0-9+/=]+)": "munge:",
@@ -27,7 +28,7 @@ _CREDENTIALS = {
 }
 _NAMED = {
     rf"""(?i){_SECRET_NAME}(?:["']?\ *=|["']:)\ *{_VALUE}""": (
-        "pass pw secret tok jwt cookie key claim capability session sid inherit"
+        "pass pw secret tok jwt cookie key claim capability session sid inherit cred"
     ),
     r"""(?i)\b(?:password|passphrase|secret|cookie|[a-z]+-(?:token|key))
         :\ +(?P<field>[^\r\n\0]+)""": "password: passphrase: secret: cookie: token: key:",
@@ -36,6 +37,24 @@ _NAMED = {
         (?:[\ \0]+|",\ ")(?P<option>[^\s\0"]+)""": "-pass -token -secret",
     r"""\b(?:mysql|mariadb)\w{0,9}[\ \0"].{0,200}?(?<=[\ \0"])
         -p(?P<attached>[^\s\0"]+)""": "mysql mariadb",
+}
+# Short options mean a password only to the program that they are given to.
+_PASSWORD_OPTIONS = {
+    "sshpass": "-p",
+    "ipmitool": "-[Pk]",
+    "ipmipower ipmiconsole ipmi-sensors ipmi-sel ipmi-chassis racadm": "-p",
+    "ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd": "-w",
+    "redis-cli": "-a",
+    "condor_store_cred": "-p",
+}
+_GAP = r"""(?:[\ \0]+|",\ ")"""  # between two arguments: in a shell, in /proc or in strace
+_ARGUMENTS = r"""(?:[\ \0"][^\n;|]{0,300}?)??[\ \0"]"""
+_AS_OPTIONS = {
+    rf"\b(?:{programs.replace(' ', '|')}){_ARGUMENTS}{option}{_GAP}?{_VALUE}": programs
+    for programs, option in _PASSWORD_OPTIONS.items()
+} | {
+    rf"""\bcurl{_ARGUMENTS}(?:-[a-zA-Z]{{0,4}}[uU]|--(?:proxy-)?user){_GAP}?
+        ["']?[^\s\0:"]{{0,100}}:(?P<after_user>[^\s\0"']+)""": "curl",
 }
 _OF_JOBS = {
     r"(?s)\#!\ ?/[\w/.-]{1,100}[^\n]{0,100}\n(?P<script>.+)": "#!",
@@ -46,29 +65,57 @@ _OF_JOBS = {
 }
 # A pattern is compiled and tried only if the text has one of the hints that it maps to.
 _PATTERNS = [
-    (pattern, hints.split()) for pattern, hints in (_CREDENTIALS | _NAMED | _OF_JOBS).items()
+    (pattern, hints.split())
+    for pattern, hints in (_CREDENTIALS | _NAMED | _AS_OPTIONS | _OF_JOBS).items()
 ]
 # What stands where a secret would, and tells an administrator something.
 _NO_SECRET = re.compile(
     r"(?is)\[hidden\]\W*|(?:yes|no|true|false|\(?null|none|0|\*+)\W*|/(?:etc|var|run|opt)/\S*"
+    r"|(?:/[\w.-]+){2,}\.[a-z]{2,6}\W*"
 )
+_SHORT_NUMBER = r"\d{1,6}(?:\.\d{1,6})?"
+_AMOUNT = re.compile(rf"{_SHORT_NUMBER}(?:[,;.)\]}}]*|/.*\.\w+)")  # alone, or as a relative path
+_PATH_BEFORE = re.compile(r"""(?<![^\s"'\0=<(\[])(?!//)[^\s"'\0?&;,:]*/[^\s"'\0?&;,:/]*$""")
+_VALUE_IN_PATH = re.compile(rf"(?!{_SHORT_NUMBER}(?![A-Za-z0-9]))[^/>]+")
+_PASSWORD = re.compile(r"(?i)pass|.?pw|bind|root")
+LONGEST_PATH = 1024  # that is looked back over
 
 
 def secrets_in(text: str) -> Iterator[tuple[int, int]]:
     """Where the secrets begin and end, in order and without overlap."""
     lower = text.lower()
     spans = [
-        found.span(found.lastgroup)
+        span
         for pattern, hints in _PATTERNS
         if any(map(lower.__contains__, hints))
-        for found in re.finditer(pattern, text, re.VERBOSE)
-        if found.lastgroup and not _NO_SECRET.fullmatch(found[found.lastgroup])
+        for span in _spans(re.compile(pattern, re.VERBOSE), text)
     ]
     reached = 0
     for start, end in sorted(spans):
         if end > reached:
             yield max(start, reached), end
             reached = end
+
+
+def _spans(pattern: re.Pattern[str], text: str) -> Iterator[tuple[int, int]]:
+    position = 0
+    while (found := pattern.search(text, position)) and found.lastgroup:
+        (start, end), position = found.span(found.lastgroup), found.end()
+        if "vague" in pattern.groupindex and found.lastgroup == "bare":
+            end = _end_of_named_value(found)
+            position = max(end, start)  # a later part of a path may hold another
+        if start < end and not _NO_SECRET.fullmatch(text, start, end):
+            yield start, end
+
+
+def _end_of_named_value(found: re.Match[str]) -> int:
+    """Where the secret in name=value ends, which is where it starts if there is none."""
+    text, (start, end) = found.string, found.span("bare")
+    if _PATH_BEFORE.search(text, max(0, found.start() - LONGEST_PATH), found.start()):
+        value = None if found["vague"] else _VALUE_IN_PATH.match(text, start, end)
+        return value.end() if value else start
+    is_amount = _AMOUNT.fullmatch(found["bare"]) and not _PASSWORD.match(found[0])
+    return start if is_amount else end
 
 
 def without_secrets(text: str) -> str:

@@ -1,20 +1,14 @@
 """Replaces hosts, addresses and users with stand-ins, in diagnoses and in records."""
 
-import time
-from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from diag._model.diagnosis import Diagnosis
 from diag._model.records import Record
-from diag._model.source import Source
 from diag._model.texts import with_texts
 from diag._redaction.records import Records
 from diag._redaction.texts import Texts
 
-# A name is often recognised only some time after its first use, so records are held back.
-MOST_HELD = 100_000
-LONGEST_HELD_LIVE = 2.0  # seconds
 _OWN_WORDS = ("id", "kinds", "backend", "digest", "function", "syscalls", "functions")
 
 T = TypeVar("T")
@@ -30,6 +24,11 @@ class Redactor:
     def learn_host(self, name: str) -> None:
         """Have a host or a node set replaced from now on."""
         self._texts.names.learn_host(name)
+
+    def learn(self, records: Iterable[Record]) -> None:
+        """Have the names in these records replaced from now on."""
+        for record in records:
+            self._records.learn(record)
 
     def text(self, text: str) -> str:
         self._texts.learn(text)
@@ -56,19 +55,14 @@ class Redactor:
         """A copy of a diagnosis or the like, with the names that are known replaced."""
         return with_texts(frozen, self._texts.line, keep=_OWN_WORDS)
 
+    def copies(self, records: Iterable[Record]) -> Iterator[Record]:
+        """Copies with no secrets and no known names, from which the same diagnosis follows.
+
+        A name may be recognised only long after its first use, so learn from all of them first.
+        """
+        self._records.complete_sources()
+        return map(self._records.copy, records)
+
     def records(self, records: Iterable[Record]) -> Iterator[Record]:
-        """Copies with no secrets and no names, from which the same diagnosis follows."""
-        held: deque[tuple[float, Record]] = deque()
-        longest = float("inf")
-        for record in self.observing(records):
-            now = time.monotonic()
-            held.append((now, record))
-            if isinstance(record, Source) and record.live:
-                longest = LONGEST_HELD_LIVE
-            if len(held) > MOST_HELD + 1000 or now - held[0][0] > longest:
-                self._records.refresh_sources()
-                while held and (len(held) > MOST_HELD or now - held[0][0] > longest / 2):
-                    yield self._records.copy(held.popleft()[1])
-        self._records.refresh_sources()
-        while held:
-            yield self._records.copy(held.popleft()[1])
+        """Both passes, for records that fit in memory."""
+        return self.copies(list(self.observing(records)))

@@ -14,12 +14,21 @@ _COLONS = re.compile(
     r"(?<![\w:])(?:[0-9a-fA-F]{0,4}:){2,8}[0-9a-fA-F]{0,5}(?!\w|\.\d|:\d{1,3}\.\d)"
     r"|(?<=[=+]\[)[0-9a-f-]{3,39}(?=\]-\d)"  # as HTCondor spells them
 )
+# As in ip-10-1-2-3. The last number stays, because it may be a range.
+_DASHED = re.compile(
+    r"(?<![\d.:])(?<!\d[-_])(?!198.18.)[1-9]\d\d?([-_])\d{1,3}\1\d{1,3}(?=\1(?:\d{1,3}(?!\d)|\[))"
+)
+_HARDWARE = re.compile(
+    r"(?i)(?<![\w:])(?!02:00:00|00:00:00|ff:)(?:[\da-f]{2}:){5}[\da-f]{2}(?![\w:])"
+)
 _NIBBLES = re.compile(r"(?:[0-9a-f]\.){32}ip6\.arpa")
 
 
 class Addresses:
     def __init__(self) -> None:
         self._stand_ins: dict[Address, Address] = {}
+        self._networks: dict[str, int] = {}
+        self._cards: dict[str, int] = {}
 
     def stand_in(self, address: Address) -> Address:
         if isinstance(address, IPv6Address) and address.ipv4_mapped:
@@ -34,8 +43,17 @@ class Addresses:
 
     def replace(self, text: str) -> str:
         text = _NIBBLES.sub(self._nibbles, text) if "ip6.arpa" in text else text
-        text = _COLONS.sub(self._colons, text) if ":" in text else text
-        return _DOTTED.sub(self._dotted, text)
+        if ":" in text:
+            text = _COLONS.sub(self._colons, _HARDWARE.sub(self._hardware, text))
+        return _DOTTED.sub(self._dotted, _DASHED.sub(self._dashed, text))
+
+    def _dashed(self, found: re.Match[str]) -> str:
+        number = self._networks.setdefault(found[0].replace("_", "-"), len(self._networks) + 1)
+        return found[1].join(("198", "18", str(number)))
+
+    def _hardware(self, found: re.Match[str]) -> str:
+        number = self._cards.setdefault(found[0].lower(), len(self._cards) + 1)
+        return "02:00:00:" + (number % 2**24).to_bytes(3, "big").hex(":")
 
     def _dotted(self, found: re.Match[str]) -> str:
         order = -1 if found[2] else 1

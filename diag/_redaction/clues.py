@@ -2,7 +2,8 @@
 
 import re
 
-from diag._daemons import recognise
+from diag._redaction.folders import HOME
+from diag._redaction.messages import names_in
 from diag._redaction.names import NAME, RANGE, Names
 from diag._redaction.words import CERTAIN_ENDINGS, LIKELY_ENDINGS, ORDINARY
 
@@ -10,6 +11,7 @@ _LIST = rf"{NAME}(?:,{NAME}){{0,2000}}"
 _LABELS = rf"(?:[A-Za-z0-9](?:[A-Za-z0-9-]|{RANGE}){{0,62}}\.){{1,8}}"
 _NUMBERED = r"(?=[A-Za-z][A-Za-z-]{0,40}[\d\[])"
 _NOT_A_LIBRARY = r"(?!lib|GLIBC|plt|[\w.-]{1,80}\.(?:so|service|socket))"
+_USER = r"[A-Za-z][\w.-]{0,40}"
 _ADDRESS = r"(?:\d{1,3}(?:\.\d{1,3}){3}|[0-9a-f]{0,4}:[0-9a-f:]{0,34}:[0-9a-f]{1,4}(?<=[a-f:].))"
 
 # A group called `maybe` takes a host, unless it is an ordinary word.
@@ -28,10 +30,20 @@ _CLUES = [
         rf"(?i:\b(?:hosts?|hostname|nodes?|server|relay|ssh):? ){_NUMBERED}(?P<host>{_LIST})",
         r"\b(?:to|from|on|for|at) (?P<host>[a-z][a-z-]{0,40}\d\d(?:-\d+)?)(?![\w.(]\w)",
         r"\b(?:to|from|on|at|host) (?P<maybe>[a-z][\w-]{0,60}):\d{2,5}\b",
-        r"(?:://|nfs: server |\$pbsserver\s+|/slurmd[.-]{_NUMBERED})(?P<maybe>[\w-]+)",
+        rf"(?:://|nfs: server |\$pbsserver\s+|/slurmd[.-]{_NUMBERED})(?P<maybe>[\w-]+)",
+        r"""(?<![^\s"'=(])(?P<maybe>[A-Za-z][\w.-]{1,80}):/(?!/)""",  # an NFS export
+        rf"\b(?:update_node|drain_nodes|validate_node_specs): [Nn]ode (?P<host>{_LIST})",
+        rf"\b[Nn]odes? (?P<maybe>{_LIST}) (?:not responding|(?:reason|state) set to)",
+        rf"""(?i:\b(?:(?:on|for|from|to) cluster |cluster(?:_?name)?[=:])["']?)(?P<maybe>{NAME})""",
         rf"^{_ADDRESS}(?! (?:is|has|not|was) )(?P<host>(?:[ \t]+{NAME}){{1,8}})[ \t]*(?:#|$)",
         r"^(?:search|domain)[ \t]+(?P<domain>[\w. \t-]{1,300})$",
-        r"(?:/home\d?|/[Uu]sers?|/homes)/(?P<user>[A-Za-z][\w.-]{0,40})",
+        rf"""\b[Aa]ccount(?:=| ['"])(?P<someone>{_USER})""",
+        rf"{HOME}(?P<user>{_USER})",
+        rf"\b(?:Accepted|Failed|Postponed) [\w/-]+ for (?:invalid user )?(?P<user>{_USER}) ",
+        rf"\b(?:sudo(?:\[\d+\])?: +|^ *)(?P<user>{_USER}) : (?:[\w ]{{1,60}} ; )?(?:TTY|PWD|HOST)=",
+        rf"\((?P<user>{_USER})\) (?:CMD|CMDOUT|CMDEND|MAIL|RELOAD|REPLACE|LIST|(?:BEGIN|END) EDIT)",
+        rf"\bby (?P<user>{_USER})\(uid=|\(to (?P<someone>{_USER})\) ",  # PAM, su
+        rf"\(to {_USER}\) (?P<user>{_USER}) on ",
         r"""(?i:user_?(?:name|id)?|owner|logname|requestor) ?= ?["']?(?P<user>[A-Za-z][\w.-]*)""",
         r"""\b(?:[Uu]ser|[Oo]wner):? ["'(]?(?P<someone>[A-Za-z][\w.-]{0,40})""",
         r"(?i:uid)[= ]\d+ ?\((?P<user>[A-Za-z][\w.-]{0,40})\)",
@@ -44,21 +56,13 @@ _CLUES = [
 
 
 def learn_from(text: str, names: Names) -> None:
+    for line in text.split("\n"):
+        for kind, name in names_in(line):
+            _learn(kind, name, names)
     for clue in _CLUES:
         for found in clue.finditer(text):
-            for kind, name in found.groupdict().items():
+            for kind, name in found.groupdict("").items():
                 _learn(kind, name.rstrip("."), names)
-
-
-def learn_from_message(message: str, names: Names) -> None:
-    """The daemons' profiles know where the names stand in their messages."""
-    for statement in recognise(message):
-        is_lookup = statement.kind in ("name-unresolved", "dns-silent")
-        for field, name in statement.fields.items():
-            if field in ("host", "hosts", "server", "relay") or (is_lookup and field == "name"):
-                names.learn_host(name)
-            elif field == "user":
-                names.learn_user(name)
 
 
 def _learn(kind: str, name: str, names: Names) -> None:

@@ -9,21 +9,24 @@ from collections.abc import Iterator
 from string import ascii_lowercase, digits
 
 from diag._daemons import profiles
+from diag._redaction.messages import Role, role_of
+from diag._redaction.places import name_belongs
 from diag._redaction.words import CERTAIN_ENDINGS, LIKELY_ENDINGS, ORDINARY, UNIVERSAL
 
 RANGE = r"\[\d[\d,-]{0,20000}\]"
 NAME = rf"[A-Za-z0-9](?:[\w.-]|{RANGE}){{0,250}}"
 MOST_PARTS = 8  # of one name
+DISTINCTIVE = 5  # letters; a shorter name turns up in other words by chance
+LONGEST_PROBED = 2000  # characters of a text in which each name's role is asked
 
 _NAME = re.compile(NAME, re.ASCII)
 _TOKEN = re.compile(rf"(?<![^\W_])(?<!\\){NAME}")
 _SEPARATOR = re.compile(r"([._-])(?![\d,-]*\])")
 _NUMBER = re.compile(rf"(?:\d|{RANGE})+")
-_STAND_IN = re.compile(r"(?:host|domain|user)-[a-z]{1,4}(?![a-z])")
-_NAME_BELONGS_AFTER = re.compile(
-    r"(?:[@=]|= |://|/home/|\b(?:[Hh]ost|[Nn]ode|server|[Uu]ser|ssh) |\d\d:\d\d:\d\d "
-    r"""|\w\.\w+\s+(?=$))["']?$"""
-)
+_STAND_IN = re.compile(r"(?:host|domain|user|folder)-[a-z]{1,4}(?![a-z])")
+_BINARY = re.compile(r"[\0-\x08\x0e-\x1a\x1c-\x1f]")
+_LAST_WORD = re.compile(r"(?<![\w.-])[\w.-]{2,250}(?:\[[\d,-]*)?$")
+_START_OF_PART = re.compile(r"(?<![A-Za-z])[A-Za-z]")
 _KEPT_LABELS = CERTAIN_ENDINGS | LIKELY_ENDINGS | UNIVERSAL
 
 
@@ -33,9 +36,12 @@ class Names:
         self._users: dict[str, str] = {}
         self._labels: dict[str, str] = {}
         self._domains: set[str] = set()
+        self._spellings: set[str] = set()  # of ordinary words, such as Head
+        self._beginnings: set[str] = set()
 
     def __len__(self) -> int:
-        return len(self._hosts) + len(self._users) + len(self._labels) + len(self._domains)
+        tables = (self._hosts, self._users, self._labels, self._domains, self._spellings)
+        return sum(map(len, tables))
 
     def learn_host(self, name: str) -> None:
         """Takes a name, short or full, or a list or range of them."""
@@ -49,36 +55,85 @@ class Names:
             if domain in CERTAIN_ENDINGS:
                 domain = f"{host}.{domain}"
             elif host not in UNIVERSAL or domain:
-                _enrol(self._hosts, "host", _NUMBER.sub("#", host), host)
+                self._enrol(self._hosts, "host", _NUMBER.sub("#", host), host)
+                if host in ORDINARY:
+                    self._spellings.add(found.partition(".")[0])
             self.learn_domain(domain)
 
     def learn_domain(self, name: str) -> None:
         labels = list(filter(None, name.lower().split(".")))
         for start, label in enumerate(labels):
             if label not in (CERTAIN_ENDINGS if start < len(labels) - 1 else _KEPT_LABELS):
-                _enrol(self._labels, "domain", label, label)
+                self._enrol(self._labels, "domain", label, label)
             if start < len(labels) - 1:
                 self._domains.add(".".join(labels[start:]))
 
     def learn_user(self, name: str) -> None:
         is_name = _NAME.fullmatch(name) and not re.fullmatch(r"(?:slot)?[\d_]+", name)
         if is_name and name.lower() not in UNIVERSAL:
-            _enrol(self._users, "user", name.lower(), name)
+            self._enrol(self._users, "user", name.lower(), name)
 
-    def replace(self, text: str) -> str:
-        return _TOKEN.sub(self._token, text)
+    def _enrol(self, stand_ins: dict[str, str], kind: str, key: str, name: str) -> None:
+        if key not in stand_ins and may_be_private(name):
+            stand_ins[key] = f"{kind}-{letters(len(stand_ins))}"
+            self._beginnings.update(key[:end] for end in range(2, len(key) + 1))
 
-    def _token(self, found: re.Match[str]) -> str:
+    def replace(self, text: str, *, everywhere: bool = False) -> str:
+        """Unless `everywhere`, an ordinary word is replaced only where a name belongs."""
+        replaced = _TOKEN.sub(lambda found: self._token(found, everywhere), text)
+        return _TOKEN.sub(self._glued, replaced) if _BINARY.search(text) else replaced
+
+    def without_begun_name(self, text: str) -> str:
+        """Without its last letters, if a known name begins with them."""
+        word = _LAST_WORD.search(text)
+        if not word or _STAND_IN.search(word[0]):
+            return text
+        for part in _START_OF_PART.finditer(text, word.start()):
+            if _NUMBER.sub("#", text[part.start() :].partition("[")[0].lower()) in self._beginnings:
+                return text[: part.start()]
+        return text
+
+    def _token(self, found: re.Match[str], everywhere: bool) -> str:
         token, text = found[0], found.string
-        if token.isdigit() or (token.isupper() and "_" in token):  # a constant or a setting
+        if token.isdigit():
             return token
-        start, end = found.span()
-        belongs = (
-            len(token) == len(text)
-            or _NAME_BELONGS_AFTER.search(text, max(0, start - 12), start) is not None
-            or re.match(r"@|:\d", text[end : end + 2]) is not None
-        )
-        return "".join(self._replaced(_SEPARATOR.split(token), belongs))
+        parts = _SEPARATOR.split(token)
+        if token.isupper() and "_" in token and not self._knows(token.lower()):  # a constant
+            return "".join(self._distinctive(part) or part for part in parts)
+        word = token.rstrip(".")
+        lower, span = word.lower(), (found.start(), found.start() + len(word))
+        belongs = False
+        if word.isalpha() and self._knows(lower):
+            is_cheap = lower in ORDINARY or len(text) <= LONGEST_PROBED
+            role = role_of(text, *span) if is_cheap else Role.OTHER
+            if role is Role.WORDING:
+                return token
+            is_spelled_so = word == lower or word in self._spellings
+            belongs = role is Role.NAME or (is_spelled_so and name_belongs(text, *span))
+        return "".join(self._replaced(parts, belongs or everywhere))
+
+    def _glued(self, found: re.Match[str]) -> str:
+        """Nothing parts the fields of binary data, so a name may begin or end anywhere."""
+        token = found[0]
+        for start in range(len(token)):
+            if token[start : start + 2].lower() not in self._beginnings:
+                continue
+            for end in range(len(token), start, -1):
+                if stand_in := self._distinctive(token[start:end]):
+                    return f"{token[:start]}-{stand_in}-{_TOKEN.sub(self._glued, token[end:])}"
+        return token
+
+    def _distinctive(self, name: str) -> str | None:
+        """The stand-in of a name that is not likely to be anything else."""
+        lower = name.lower()
+        if len(name) < DISTINCTIVE or lower in ORDINARY or lower in UNIVERSAL:
+            return None
+        return self._known(name)
+
+    def _known(self, name: str) -> str | None:
+        if host := self._hosts.get(_NUMBER.sub("#", name.lower())):
+            return host + "-".join(_NUMBER.findall(name))
+        return self._users.get(name.lower())
 
     def _replaced(self, parts: list[str], belongs: bool) -> Iterator[str]:
         """`parts` has a separator at each odd place. The longest known name wins."""
@@ -104,14 +159,16 @@ class Names:
             return label
         if lower in ORDINARY or lower in UNIVERSAL or len(lower) < 2:
             in_domain = rest[:1] == "." and self._label_begun(rest[1:].partition(".")[0].lower())
-            if not (in_domain or (belongs and name == lower and lower not in UNIVERSAL)):
+            if not (in_domain or (belongs and lower not in UNIVERSAL)):
                 return None
         if name[:1].isdigit() and self._knows(lower.lstrip(digits)):
             bare = name.lstrip(digits)  # PBS puts a length before each string
             return name.removesuffix(bare) + (self._stand_in(bare, rest, belongs, False) or bare)
-        if host := self._hosts.get(_NUMBER.sub("#", lower)):
-            return host + "-".join(_NUMBER.findall(name))
-        return self._users.get(lower)
+        stem = name.rstrip(digits)
+        if (known := self._known(name)) or stem == name:
+            return known
+        numbered = self._distinctive(stem)
+        return numbered and f"{numbered}-{name.removeprefix(stem)}"
 
     def _knows(self, name: str) -> bool:
         return name in self._users or _NUMBER.sub("#", name) in self._hosts
@@ -123,13 +180,12 @@ class Names:
         return next((new for old, new in self._labels.items() if old.startswith(text)), None)
 
 
-def _enrol(stand_ins: dict[str, str], kind: str, key: str, name: str) -> None:
-    if key in stand_ins or _STAND_IN.match(name) or "localhost" in name:
-        return
-    if name not in (profile.name for profile in profiles()):  # hosts get named after their daemon
-        stand_ins[key] = f"{kind}-{_letters(len(stand_ins))}"
+def may_be_private(name: str) -> bool:
+    """False for a stand-in, and for the name of a daemon, after which hosts get named."""
+    is_daemon = name in (profile.name for profile in profiles())
+    return not (is_daemon or _STAND_IN.match(name) or "localhost" in name)
 
 
-def _letters(number: int) -> str:
+def letters(number: int) -> str:
     """a to z, then aa: digits would run into a host's own."""
-    return (_letters(number // 26 - 1) if number >= 26 else "") + ascii_lowercase[number % 26]
+    return (letters(number // 26 - 1) if number >= 26 else "") + ascii_lowercase[number % 26]

@@ -5,15 +5,14 @@ from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
 from diag._model import notation
-from diag._model.calls import Call, Frame
+from diag._model.calls import WRITES, Call, Frame
 from diag._model.files import Endpoint
-from diag._model.logs import LogLine
 from diag._model.payloads import CARRIERS, discreet_line, holds_secrets, is_message, with_strings
 from diag._model.secrets import HIDDEN, without_secrets
 from diag._model.snapshots import ProcessInfo, Setting, Statistic
 from diag._model.source import Source
-from diag._redaction.clues import learn_from_message
 from diag._redaction.data import Disguise
+from diag._redaction.settings import learn_from_setting, lists_hosts
 from diag._redaction.texts import Texts
 
 # Fields whose values are diag's or the kernel's own words.
@@ -27,24 +26,32 @@ _VOCABULARY = {
     "backend",
     "reason",
     "digest",
+    "type",
 }
 _DECORATION = re.compile(rf"(?<=[\dD]){notation.DECORATION}")
-_HOST_SETTING = re.compile(
-    r"(?i)(?:host(?:name)?|machine|controller|addr|nodename|nodes|clustername|server|_domain)$"
-)
+_COMMENT = re.compile(r"[ \t]+#.*")
+LONGEST_LINE = 2000  # of those that are written in pieces
+MOST_WRITERS = 100
 
 
 class Records:
     def __init__(self, texts: Texts) -> None:
         self._texts = texts
-        self._disguise = Disguise(texts.plain)
-        self._sources: dict[Source, Source] = {}
+        self._disguise = Disguise(texts.data)
+        self._sources: dict[Source, Source | None] = {}  # each with its copy
+        self._unended: dict[int, str] = {}  # by thread
 
     def learn(self, value: Any) -> None:
         """From a record, or any part of one."""
         if isinstance(value, Call):
             if '"' in value.args or "</" in value.args:
                 self._texts.learn(value.args)
+            if value.fd in (1, 2) and value.name in WRITES:
+                self._learn_from_pieces(value)
+        elif isinstance(value, Source):
+            if value not in self._sources:
+                self._sources[value] = None
+                self._learn_fields(value)
         elif isinstance(value, str):
             self._texts.learn(value)
         elif isinstance(value, Endpoint) and value.port is not None and ":" not in value.host:
@@ -53,10 +60,25 @@ class Records:
             for item in value:
                 self.learn(item)
         elif is_dataclass(value):
-            self._learn_named(value)
-            for field in fields(value):
-                if field.name not in _VOCABULARY:
-                    self.learn(getattr(value, field.name))
+            self._learn_fields(value)
+
+    def _learn_fields(self, record: Any) -> None:
+        self._learn_named(record)
+        for field in fields(record):
+            if field.name not in _VOCABULARY:
+                self.learn(getattr(record, field.name))
+
+    def _learn_from_pieces(self, call: Call) -> None:
+        """An unbuffered stream takes several calls to write one message."""
+        data, begun = call.data, self._unended.pop(call.tid, "")
+        text = begun + data.decode("latin-1")
+        if begun and "\n" in text:
+            self._texts.learn(text.partition("\n")[0])
+        rest = text.rpartition("\n")[2]
+        if 0 < len(rest) < LONGEST_LINE and len(data) >= (call.result or 0):
+            self._unended[call.tid] = rest
+        if len(self._unended) > MOST_WRITERS:
+            del self._unended[next(iter(self._unended))]
 
     def _learn_named(self, record: Any) -> None:
         names = self._texts.names
@@ -64,21 +86,19 @@ class Records:
             names.learn_host(host)
         if user := getattr(record, "user", None):
             names.learn_user(user)
-        if isinstance(record, LogLine):
-            learn_from_message(record.message, names)
         if isinstance(record, Statistic) and "user" in record.section:
             names.learn_user(record.name)
-        if isinstance(record, Setting) and (
-            record.format == "hosts" or _HOST_SETTING.search(record.name)
-        ):
-            for value in re.split(r"[\s(),]+", re.sub(r"\$\(.*?\)|\s\w+=.*|#.*", "", record.value)):
-                names.learn_host(value.partition(":")[0])
+        if isinstance(record, Setting):
+            learn_from_setting(record, names)
 
     def copy(self, value: Any) -> Any:
         if isinstance(value, Call):
             return self._call(value)
         if isinstance(value, Source):
-            return self._sources.get(value) or self._sources.setdefault(value, self._fields(value))
+            self._sources[value] = self._sources.get(value) or self._fields(value)
+            return self._sources[value]
+        if isinstance(value, Setting):
+            return self._setting(value)
         if type(value) is str:
             return self._texts.line(discreet_line(value))
         if isinstance(value, Endpoint):
@@ -91,13 +111,21 @@ class Records:
             return {key: self.copy(item) for key, item in value.items()}
         return self._fields(_guarded(value)) if is_dataclass(value) else value
 
-    def refresh_sources(self) -> None:
-        """A source is completed as it is read, and so must its copy be."""
-        for source, copy in self._sources.items():
-            if _progress(source) != _progress(copy):
-                fresh = self._fields(source)
-                for name in {field.name for field in fields(Source)} - {"name", "trace"}:
-                    setattr(copy, name, getattr(fresh, name))
+    def complete_sources(self) -> None:
+        """A source is filled in as it is read: learn from it again, and forget its copy."""
+        self._sources = dict.fromkeys(self._sources)
+        for source in self._sources:
+            self._learn_fields(source)
+
+    def _setting(self, setting: Setting) -> Setting:
+        """Without its comment, which can name anyone."""
+        value = without_secrets(f"{setting.name}={setting.value}").partition("=")[2]
+        text = _COMMENT.sub("", setting.text)
+        if lists_hosts(setting):
+            listed, value = value, self._texts.data(value)
+            text = value.join(text.rsplit(listed, 1)) if listed else text
+        copy: Setting = self._fields(replace(setting, text=text, value=value))
+        return copy
 
     def _fields(self, record: Any) -> Any:
         names = (field.name for field in fields(record) if field.name not in _VOCABULARY)
@@ -124,7 +152,7 @@ class Records:
 
         args = decorations(texts.unhexed(call.args))
         if '"' in args:
-            args = with_strings(call.name, args, data, other)
+            args = with_strings(call.name, args, data, other, texts.without_cut_name)
             args = args if call.name in CARRIERS else without_secrets(args)
         outcome, result = decorations(texts.unhexed(call.outcome)), call.result
         if grown and result and result > 0:  # the count tells whether a message is whole
@@ -140,15 +168,8 @@ class Records:
         )
 
 
-def _progress(source: Source) -> tuple[object, ...]:
-    return source.lines, source.unread, source.clock, bool(source.skipped), bool(source.cut)
-
-
 def _guarded(record: Any) -> Any:
     """Without the secrets that only a neighbouring field gives away."""
-    if isinstance(record, Setting):
-        assignment = f"{record.name}={record.value}"
-        return replace(record, value=without_secrets(assignment).partition("=")[2])
     if isinstance(record, ProcessInfo) and record.command:
         line = without_secrets("\0".join(record.command))
         return replace(record, command=tuple(line.split("\0")))

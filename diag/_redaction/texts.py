@@ -9,41 +9,56 @@ from diag._model.payloads import decoded, spelled, with_strings
 from diag._redaction.addresses import Addresses
 from diag._redaction.clues import learn_from
 from diag._redaction.data import learn_from_lookup
+from diag._redaction.folders import Folders
 from diag._redaction.names import Names
 
 _IN_HEX = re.compile(r"(?<=[<,@])(?:\\x[0-9a-f]{2})+")  # what -xx makes of -y's paths
 _LEGIBLE = re.compile(rb"[\n\t -~]{8,}")  # a shorter run in binary data may be chance
+_CUT_ADDRESS = re.compile(r"(?<![\d.])\d{1,3}\.\d{1,3}\.(?:\d{1,3}\.?)?$")
 _RAW_ADDRESS = re.compile(rf"(?<=_addr=){notation.STRING}")
 
 
 class Texts:
     def __init__(self) -> None:
         self.names, self.addresses = Names(), Addresses()
+        self._folders = Folders()
         self.learn = lru_cache(4096)(self._learn)
         self._replaced = lru_cache(16_384)(self._replace)
 
     def _learn(self, text: str) -> None:
         if "\\" not in text:
             learn_from(text, self.names)
-            return
+            if '"' not in text:
+                return
         for data in notation.strings(text):
             learn_from_lookup(data.decode("latin-1"), self.names)
             for run in _LEGIBLE.findall(data):
                 learn_from(run.decode(), self.names)
-        learn_from(decoded(re.sub(notation.STRING, '""', text)), self.names)
+        if "\\" in text:
+            learn_from(decoded(re.sub(notation.STRING, '""', text)), self.names)
 
     def plain(self, text: str) -> str:
-        return self._replaced(text, len(self.names))
+        return self._replaced(text, False, len(self.names))
 
-    def _replace(self, text: str, known: int) -> str:
+    def data(self, text: str) -> str:
+        """For text that is not prose: an ordinary word is replaced wherever it is a known name."""
+        return self._replaced(text, True, len(self.names))
+
+    def _replace(self, text: str, everywhere: bool, known: int) -> str:
         """`known` keeps the cache from answering with fewer names than there are now."""
-        return self.names.replace(self.addresses.replace(text))
+        text = self.names.replace(self.addresses.replace(text), everywhere=everywhere)
+        return self._folders.replace(text)
 
     def line(self, text: str) -> str:
         """Any text, in which strings may have escapes."""
-        if "\\" in text:
-            text = with_strings("", self.unhexed(text), self.plain, self.plain)
+        if "\\" in text or '"...' in text:
+            text = self.unhexed(text)
+            text = with_strings("", text, self.plain, self.plain, self.without_cut_name)
         return self.plain(text)
+
+    def without_cut_name(self, text: str) -> str:
+        """A string that the tracer cut within a name or an address, cut before it instead."""
+        return self.names.without_begun_name(_CUT_ADDRESS.sub("", text))
 
     def unhexed(self, text: str) -> str:
         """With what is spelled in bytes outside of ordinary strings made safe or readable."""

@@ -5,7 +5,8 @@ import stat
 import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
+from itertools import chain
 from pathlib import Path
 
 from diag._model.errors import DiagError
@@ -18,27 +19,54 @@ FLUSH_LINES = 2000
 
 
 def saving(
-    records: Iterable[Record], path: str | os.PathLike[str] | None, *, redact: bool = False
+    records: Iterable[Record],
+    path: str | os.PathLike[str] | None,
+    *,
+    redact: bool = False,
+    known: Iterable[Record] = (),
 ) -> Iterator[Record]:
-    """Pass the records on, and save them. A bad path raises at once; a later failure is a note."""
+    """Pass the records on, and save them. A bad path raises at once; a later failure is a note.
+
+    With `redact`, what is passed on is what is saved, and the names in `known` are replaced too.
+    """
     if path is None:
         return iter(records)
     _check(Path(path))
     if redact:
-        from diag._redaction import Redactor
-
-        records = Redactor().records(records)
+        return _redacted(iter(records), Path(path), known)
     return _passed_on(iter(records), Path(path))
 
 
-def _passed_on(records: Iterator[Record], path: Path) -> Iterator[Record]:
+def _redacted(records: Iterator[Record], path: Path, known: Iterable[Record]) -> Iterator[Record]:
+    """Nothing is written until the last record has been seen: it may name a host in the first."""
+    from diag._redaction import Redactor
+    from diag._saved.spool import Spool
+
+    redactor = Redactor()
+    redactor.learn(known)
+    with closing(Spool()) as spool:
+        for record in records:
+            try:
+                spool.add(record)
+            except OSError as error:
+                yield from chain(spool, records)
+                yield Remark(
+                    f"The capture was not saved to {path}: --redact needs room in the temporary "
+                    f"folder ({error.strerror}). Set TMPDIR to another."
+                )
+                return
+        redactor.learn(spool)
+        yield from _passed_on(redactor.copies(spool), path, whole_or_nothing=True)
+
+
+def _passed_on(
+    records: Iterator[Record], path: Path, *, whole_or_nothing: bool = False
+) -> Iterator[Record]:
     first = next(records, None)  # if there is nothing to save, an earlier capture stays
     if first is None:
         return
-    with closing(CaptureFile(path)) as file:
-        file.add(first)
-        yield first
-        for record in records:
+    with closing(CaptureFile(path, whole_or_nothing=whole_or_nothing)) as file:
+        for record in chain([first], records):
             file.add(record)
             yield record
         file.end()
@@ -75,9 +103,18 @@ def _create(path: Path) -> int:
 
 
 class CaptureFile:
-    """Never raises: after a `failure` it writes nothing more."""
+    """Never raises: after a `failure` it writes nothing more.
 
-    def __init__(self, path: Path, has_room: Callable[[int], bool] = lambda size: True) -> None:
+    With `whole_or_nothing` it is written under another name, and takes `path` once it has ended.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        has_room: Callable[[int], bool] = lambda size: True,
+        *,
+        whole_or_nothing: bool = False,
+    ) -> None:
         from diag._saved.encoder import Encoder
 
         self.path = path
@@ -87,11 +124,13 @@ class CaptureFile:
         self._lines: list[str] = []
         self._compressor = zlib.compressobj(level=3, wbits=31)
         self._identity = os.urandom(8).hex()
+        self._draft = path.with_name(f".diag-{self._identity}.part") if whole_or_nothing else None
+        self._has_ended = False
         self._encoder = Encoder(self._identity, self._lines.append)
         self._lock, self._closed = threading.Lock(), threading.Event()
         being_written.add(self._identity)
         try:
-            self._fd = _create(path)
+            self._fd = _create(self._draft or path)
         except OSError as error:
             self.failure = f"The capture was not saved to {path}: {error.strerror}."
         self._flush()
@@ -110,6 +149,7 @@ class CaptureFile:
         """Mark the capture as whole."""
         with self._lock:
             self._encoder.end()
+            self._has_ended = True
 
     def close(self) -> None:
         with self._lock:
@@ -122,6 +162,17 @@ class CaptureFile:
                     os.close(self._fd)  # where NFS reports a full disk
                 except OSError as error:
                     self._fail(error.strerror)
+            if self._draft:
+                self._publish(self._draft)
+
+    def _publish(self, draft: Path) -> None:
+        try:
+            if self._has_ended and not self.failure:
+                draft.replace(self.path)
+        except OSError as error:
+            self._fail(error.strerror)
+        with suppress(OSError):
+            draft.unlink()
 
     def _flush_regularly(self) -> None:
         while not self._closed.wait(FLUSH_SECONDS):
@@ -146,4 +197,8 @@ class CaptureFile:
             self._fail(error.strerror)
 
     def _fail(self, reason: str | None) -> None:
-        self.failure = self.failure or f"{self.path} holds only the start of the capture: {reason}."
+        if self._draft:
+            failure = f"The capture was not saved to {self.path}: {reason}."
+        else:
+            failure = f"{self.path} holds only the start of the capture: {reason}."
+        self.failure = self.failure or failure

@@ -25,6 +25,21 @@ IN_ANY_TEXT = [
     "mysql://slurm:Zq81xk@db/acct",
     "mysql -u slurm -pZq81xk acct",
     "tool --db-password Zq81xk",
+    "curl -s -u bob:Zq81xk https://x",
+    "curl --user 'bob:Zq81xk'",
+    "sshpass -p Zq81xk ssh cn1",
+    "sshpass -pZq81xk ssh cn1",
+    "ipmitool -U admin -P Zq81xk -H bmc7",
+    "ldapsearch -x -w 'two Zq81xk'",
+    "redis-cli -a Zq81xk",
+    "LICENSE_KEY=Zq81xk",
+    "DB_CREDENTIALS=Zq81xk",
+    "API_TOKEN=12/Zq81xk",
+    "/data/token=Zq81xk/o.log",
+    "/data/max_token=5/secret=Zq81xk",
+    "GET /v1/jobs?token=a/Zq81xk",
+    "mount -o dir=/x,password=a/Zq81xk",
+    "PATH=/bin PASSWORD=a/Zq81xk",
     "ghp_0123456789Zq81xk0123",
     "-----BEGIN OPENSSH PRIVATE KEY-----\nb3BlZq81xk",
     "bob:$6$rounds=5000$Zq81xk/abcdef:19000",
@@ -79,6 +94,8 @@ def test_data_of_unknown_kind_is_hidden(call, data):
         'execveat(3, "", ["job"], ["MINE=Zq81xk"], 0) = 0',
         'execve("/bin/job", ["job"], ["MINE=Zq81xk", "LONG...',
         'execve("/bin/tool", ["tool", "--token", "Zq81xk"], 0x7ffc /* 2 vars */) = 0',
+        'execve("/bin/ipmitool", ["ipmitool", "-P", "Zq81xk"], 0x7ffc /* 2 vars */) = 0',
+        'execve("/bin/curl", ["curl", "-u", "bob:Zq81xk"], 0x7ffc /* 2 vars */) = 0',
         'write(1</spool/job.2/script>, "10:00:00 Zq81xk", 9) = 9',
     ],
 )
@@ -111,10 +128,28 @@ def test_a_session_id_in_a_log_is_hidden():
         "passwd: files ldap",
         "StoragePass=/var/run/munge/munge.socket.2",
         "PasswordAuthentication=no",
+        'openat(AT_FDCWD, "/data/sweep/max_token=512/lr=0.1/o.log", O_WRONLY) = 5',
+        'openat(AT_FDCWD, "max_token=512/lr=0.1/o.log", O_WRONLY) = 5',
+        "fsync(5</data/pass=2>) = 0",
+        "df -h /data/max_token=512_lr=0.1; ls runs/sort_key=name/o.log",
+        "limits: max_token=512, jwt_key=/srv/slurm/jwt.key",
+        "ssh -p 22 cn1; mkdir -p /x; ipmitool -p 623 power status; curl -u bob https://x",
     ],
 )
 def test_what_is_no_secret_stays(line):
     assert discreet_line(line) == line
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("/data/token=Zq81xk/o.log", "/data/token=[hidden]/o.log"),
+        ("fsync(5</data/token=Zq81xk>) = 0", "fsync(5</data/token=[hidden]>) = 0"),
+        ("password=1234", "password=[hidden]"),
+    ],
+)
+def test_only_the_value_is_hidden(text, shown):
+    assert without_secrets(text) == shown
 
 
 def test_no_advice_is_taken_for_a_secret():

@@ -88,6 +88,7 @@ def watch(
         check_not_in_use("--output", output, daemon.pid)
     alarms = Alarms(daemon.name, hold=window)
     journal, recorder = Journal(reporting, alarms.diagnosis), None
+    reporting.learn_site(daemon)
     if save_dir:
         redacted = reporting.redactor.records if redact else iter
         recorder = Recorder(save_dir, save_limit * 10**6, warn, redacted)

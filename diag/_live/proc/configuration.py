@@ -5,14 +5,15 @@ import posixpath
 import re
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import dropwhile, islice
 
-from diag._daemons import Profile
+from diag._daemons import Profile, profile_named
 from diag._live.proc import procfs
 from diag._live.proc.files import Whole, whole_files
 from diag._live.proc.patience import Errands, Schedule
-from diag._live.proc.processes import strings_of
+from diag._live.proc.processes import process_info, strings_of
 from diag._model.records import Record
 from diag._model.snapshots import ConfigFile, ProcessInfo, Setting
 from diag._model.source import Source
@@ -27,9 +28,24 @@ _MACRO = re.compile(r"\$\((\w+)\)")
 _LEFT_OVER = re.compile(r"(~|\.rpm(save|new)|\.dpkg-\w+)$")
 
 
+def all_settings(pid: int, name: str) -> list[Setting]:
+    """Every setting of a daemon and of its resolver, for --redact to learn names from.
+
+    Ask before tracing: a capture reads them last, when the daemon may have died.
+    """
+    info = process_info(Source(name), pid)
+    if info is None:
+        return []
+    # A command that is yet to start still has diag's arguments before its own.
+    own = tuple(dropwhile(lambda word: posixpath.basename(word) != name, info.command))
+    info = replace(info, command=own or info.command)
+    records = Configuration(pid, most_settings=None).records(info, profile_named(name))
+    return [record for record in records if isinstance(record, Setting)]
+
+
 class Configuration:
-    def __init__(self, pid: int) -> None:
-        self._pid = pid
+    def __init__(self, pid: int, most_settings: int | None = MOST_SETTINGS) -> None:
+        self._pid, self._most_settings = pid, most_settings
         self.errands: Errands[str] = Errands()
         self._parsed: dict[str, tuple[bytes, Source, list[Setting]]] = {}
         self._is_due = Schedule()
@@ -87,7 +103,7 @@ class Configuration:
         if data != file.data:
             lines = file.data.decode("utf-8", "replace").split("\n")
             rows = read_settings(source, lines, format) if format else ()
-            settings = list(islice(rows, MOST_SETTINGS))
+            settings = list(islice(rows, self._most_settings))
             source.lines = sum(bool(line.strip()) for line in lines)
         self._parsed[file.path] = file.data, source, settings
         yield from settings

@@ -1,0 +1,37 @@
+"""Tells the names of hosts and users in a line of configuration."""
+
+import re
+
+from diag._model.snapshots import Setting
+from diag._redaction.names import Names
+
+_NAMES_HOSTS = re.compile(
+    r"""(?ix)(?: hosts? | hostname | machine | controller | addr | nodename | nodes | nodeset
+    | clustername | server | _domain | switchname | switches | _primary | _secondary | _routers
+    | flock_to | flock_from | \$restricted | \$usecp | (?:mom|leaf|node|server)_name )$
+    | ^(?:\w+\.)?(?:host)?(?:allow|deny)_(?:read|write|admin|owner|config|daemon|negot|advert)"""
+)
+_NAMES_USERS = re.compile(r"(?i)(?:user|_users|^managers|^operators|^acl_roots)$")
+_LATER_FIELD = re.compile(r"\s(\w+)=")
+_NOT_A_NAME = re.compile(r"(?i)\$\w*\(.*?\)|[:?/]\S*?(?=[\s,(]|$)|\b(?:true|false|yes|no)\b")
+_ITEM = re.compile(r"(?:([\w.-]{1,64})@)?((?:[\w.*-]|\[[\d,-]+\])+)")
+
+
+def lists_hosts(setting: Setting) -> bool:
+    """Whether every word of its value is a host."""
+    is_one_field = not _LATER_FIELD.search(setting.value)
+    return setting.format == "hosts" or (is_one_field and bool(_NAMES_HOSTS.search(setting.name)))
+
+
+def learn_from_setting(setting: Setting, names: Names) -> None:
+    parts = [setting.name, *_LATER_FIELD.split(setting.value)]
+    for field, value in zip(parts[::2], parts[1::2], strict=True):
+        is_hosts = setting.format == "hosts" or _NAMES_HOSTS.search(field)
+        if not is_hosts and not _NAMES_USERS.search(field):
+            continue
+        for user, name in _ITEM.findall(_NOT_A_NAME.sub(" ", value)):
+            names.learn_user(user)
+            if "*" in name:
+                names.learn_domain(name.rpartition("*")[2].partition(".")[2])
+            else:
+                (names.learn_host if is_hosts or user else names.learn_user)(name)
