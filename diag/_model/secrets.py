@@ -10,7 +10,9 @@ _SECRET_NAME = r"""
     |(?:api|access|private|secret|session|shared|signing|auth|crypto)[_-]?key
     |claim_?ids?|claim_?id_?list|capability|transfer_?key|session_?id|\bsid|private_inherit
     |(?P<vague>[a-z0-9]_(?:key|credentials?|creds)|\bcredentials))"""
-_VALUE = r"""(?:\\?"(?P<quoted>[^"\n]+)|'(?P<single>[^'\n]+)|(?P<bare>[^\s"'\0]+))"""
+_QUOTED = r"""\\?"(?P<quoted>[^"\n]+)|'(?P<single>[^'\n]+)"""
+_BARE = r"""[^\s"'\0]"""
+_VALUE = rf"(?:{_QUOTED}|(?P<bare>{_BARE}+))"
 _CREDENTIALS = {
     r"MUNGE:(?P<credential>[A-Za-z0-9+/=]+)": "munge:",
     r"(?P<jwt>\beyJ[\w-]{8,}(?:\.[\w-]*){0,2})": "eyj",
@@ -27,7 +29,7 @@ _CREDENTIALS = {
     r"SessionKey:(?P<inherited>[^\s\0]+)": "sessionkey:",
 }
 _NAMED = {
-    rf"""(?i){_SECRET_NAME}(?:["']?\ *=|["']:)\ *{_VALUE}""": (
+    rf"""(?i){_SECRET_NAME}(?:["']?\ *=|["']:)\ *(?:{_QUOTED}|(?P<begun>{_BARE}))""": (
         "pass pw secret tok jwt cookie key claim capability session sid inherit cred"
     ),
     r"""(?i)\b(?:password|passphrase|secret|cookie|[a-z]+-(?:token|key))
@@ -76,7 +78,8 @@ _NO_SECRET = re.compile(
 _SHORT_NUMBER = r"\d{1,6}(?:\.\d{1,6})?"
 _AMOUNT = re.compile(rf"{_SHORT_NUMBER}(?:[,;.)\]}}]*|/.*\.\w+)")  # alone, or as a relative path
 _PATH_BEFORE = re.compile(r"""(?<![^\s"'\0=<(\[])(?!//)[^\s"'\0?&;,:]*/[^\s"'\0?&;,:/]*$""")
-_VALUE_IN_PATH = re.compile(rf"(?!{_SHORT_NUMBER}(?![A-Za-z0-9]))[^/>]+")
+_VALUE_IN_PATH = re.compile(rf"(?!{_SHORT_NUMBER}(?![A-Za-z0-9]))(?:(?![/>]){_BARE})+")
+_REST_OF_WORD = re.compile(f"{_BARE}*")
 _PASSWORD = re.compile(r"(?i)pass|.?pw|bind|root")
 LONGEST_PATH = 1024  # that is looked back over
 
@@ -101,21 +104,22 @@ def _spans(pattern: re.Pattern[str], text: str) -> Iterator[tuple[int, int]]:
     position = 0
     while (found := pattern.search(text, position)) and found.lastgroup:
         (start, end), position = found.span(found.lastgroup), found.end()
-        if "vague" in pattern.groupindex and found.lastgroup == "bare":
-            end = _end_of_named_value(found)
-            position = max(end, start)  # a later part of a path may hold another
+        if found.lastgroup == "begun":
+            position = end = _end_of_named_value(found)
         if start < end and not _NO_SECRET.fullmatch(text, start, end):
             yield start, end
 
 
 def _end_of_named_value(found: re.Match[str]) -> int:
     """Where the secret in name=value ends, which is where it starts if there is none."""
-    text, (start, end) = found.string, found.span("bare")
+    text, start = found.string, found.start("begun")
     if _PATH_BEFORE.search(text, max(0, found.start() - LONGEST_PATH), found.start()):
-        value = None if found["vague"] else _VALUE_IN_PATH.match(text, start, end)
-        return value.end() if value else start
-    is_amount = _AMOUNT.fullmatch(found["bare"]) and not _PASSWORD.match(found[0])
-    return start if is_amount else end
+        value = None if found["vague"] else _VALUE_IN_PATH.match(text, start)
+    else:
+        value = _REST_OF_WORD.match(text, start)
+        if value and _AMOUNT.fullmatch(value[0]) and not _PASSWORD.match(found[0]):
+            return start
+    return value.end() if value else start
 
 
 def without_secrets(text: str) -> str:

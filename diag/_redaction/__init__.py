@@ -1,6 +1,8 @@
 """Replaces hosts, addresses and users with stand-ins, in diagnoses and in records."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from diag._model.diagnosis import Diagnosis
@@ -49,7 +51,9 @@ class Redactor:
             self._records.learn(group.summary)
         self._records.learn((diagnosis.capture, diagnosis.inputs, diagnosis.time_spent))
         self._records.learn((diagnosis.cycle, diagnosis.configuration))
-        return self.applied_to(diagnosis)
+        quote = partial(self._texts.line, is_evidence=True)
+        findings = (replace(f, evidence=with_texts(f.evidence, quote)) for f in diagnosis.findings)
+        return self.applied_to(replace(diagnosis, findings=tuple(findings)))
 
     def applied_to(self, frozen: T) -> T:
         """A copy of a diagnosis or the like, with the names that are known replaced."""

@@ -23,7 +23,7 @@ _CLUES = [
         rf"(?<![\w.-])(?P<host>[A-Za-z][\w-]{{0,60}}(?=\[\d+[,-]){RANGE}[\w-]{{0,60}})",
         rf"(?<![\w.-])(?P<user>[A-Za-z][\w.-]{{0,40}})@{_NOT_A_LIBRARY}(?P<host>{NAME})",
         rf"(?i:host|hostname|machine|node_?(?:name|list|addr)|nodes?|alias|pbs_server)"
-        rf""" ?= ?["']?(?P<host>{_LIST})""",
+        rf""" ?= ?["']?(?P<host>{_LIST})(?![\w.-]*=)""",
         rf"\b(?:from|to|for|on|of|with|unknown) (?:host|node|server) (?P<maybe>{NAME})"
         r"(?![\w.-])(?:(?<![ a-z][a-z]{2})|(?! [a-z]+s\b))",
         rf"""(?i:\b(?:host|hostname|node|resolve)(?: name)?:? ["'](?P<host>{NAME})["'])""",
@@ -58,7 +58,10 @@ _CLUES = [
 def learn_from(text: str, names: Names) -> None:
     for line in text.split("\n"):
         for kind, name in names_in(line):
-            _learn(kind, name, names)
+            if kind == "user":
+                names.learn_user(name)
+            else:  # "no" and "log" may be what a cut left of node01 and login1
+                names.learn_host(name, is_sure=len(name) > 3)
     for clue in _CLUES:
         for found in clue.finditer(text):
             for kind, name in found.groupdict("").items():
@@ -69,7 +72,7 @@ def _learn(kind: str, name: str, names: Names) -> None:
     if kind in ("maybe", "someone") and (name.lower() in ORDINARY or name.endswith(("ed", "ing"))):
         return
     if kind in ("host", "maybe"):
-        names.learn_host(name)
+        names.learn_host(name, is_sure=False)
     elif kind == "domain":
         for domain in name.split():
             names.learn_domain(domain)

@@ -27,7 +27,7 @@ _NOT_TEXT = re.compile(r"[^\n -~]")
 
 def learn_from_lookup(data: str, names: Names) -> None:
     if header := _DNS.match(data):
-        names.learn_host(_question(data, header.end())[0])
+        names.learn_host(_question(data, header.end())[0], is_sure=False)  # it may be cut
     elif request := _NSCD.match(data):
         (names.learn_user if request["user"] else names.learn_host)(request[2])
     elif request := _PBS.match(data):

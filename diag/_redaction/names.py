@@ -10,12 +10,13 @@ from string import ascii_lowercase, digits
 
 from diag._daemons import profiles
 from diag._redaction.messages import Role, role_of
-from diag._redaction.places import name_belongs
+from diag._redaction.places import is_in_system_path, name_belongs
 from diag._redaction.words import CERTAIN_ENDINGS, LIKELY_ENDINGS, ORDINARY, UNIVERSAL
 
 RANGE = r"\[\d[\d,-]{0,20000}\]"
 NAME = rf"[A-Za-z0-9](?:[\w.-]|{RANGE}){{0,250}}"
 MOST_PARTS = 8  # of one name
+LONGEST_LABEL = 63
 DISTINCTIVE = 5  # letters; a shorter name turns up in other words by chance
 LONGEST_PROBED = 2000  # characters of a text in which each name's role is asked
 
@@ -26,6 +27,8 @@ _NUMBER = re.compile(rf"(?:\d|{RANGE})+")
 _STAND_IN = re.compile(r"(?:host|domain|user|folder)-[a-z]{1,4}(?![a-z])")
 _BINARY = re.compile(r"[\0-\x08\x0e-\x1a\x1c-\x1f]")
 _LAST_WORD = re.compile(r"(?<![\w.-])[\w.-]{2,250}(?:\[[\d,-]*)?$")
+# Not a part of the name of a program or a function, such as condor_master, nor of a stand-in.
+_UNJOINED_WORD = re.compile(rf"{_STAND_IN.pattern}|(?<!\w)[A-Za-z]+(?!\w)")
 _START_OF_PART = re.compile(r"(?<![A-Za-z])[A-Za-z]")
 _KEPT_LABELS = CERTAIN_ENDINGS | LIKELY_ENDINGS | UNIVERSAL
 
@@ -36,28 +39,28 @@ class Names:
         self._users: dict[str, str] = {}
         self._labels: dict[str, str] = {}
         self._domains: set[str] = set()
-        self._spellings: set[str] = set()  # of ordinary words, such as Head
+        self._sure_words: set[str] = set()  # ordinary words that are hosts beyond doubt
         self._beginnings: set[str] = set()
 
     def __len__(self) -> int:
-        tables = (self._hosts, self._users, self._labels, self._domains, self._spellings)
+        tables = (self._hosts, self._users, self._labels, self._domains, self._sure_words)
         return sum(map(len, tables))
 
-    def learn_host(self, name: str) -> None:
+    def learn_host(self, name: str, *, is_sure: bool = True) -> None:
         """Takes a name, short or full, or a list or range of them."""
         for found in _NAME.findall(name):
             host, _, domain = found.lower().strip("._-").partition(".")
             if not re.search("[a-z]", host):  # an address, or the number of a job
                 if re.search("[a-z]", domain) and not domain.endswith(".arpa"):
-                    self.learn_host(domain)
+                    self.learn_host(domain, is_sure=is_sure)
                 continue
             host = re.sub(r"^\d{1,2}(?=[a-z]{3})", "", host)
             if domain in CERTAIN_ENDINGS:
                 domain = f"{host}.{domain}"
             elif host not in UNIVERSAL or domain:
                 self._enrol(self._hosts, "host", _NUMBER.sub("#", host), host)
-                if host in ORDINARY:
-                    self._spellings.add(found.partition(".")[0])
+                if is_sure and host in ORDINARY:
+                    self._sure_words.add(host)
             self.learn_domain(domain)
 
     def learn_domain(self, name: str) -> None:
@@ -78,9 +81,10 @@ class Names:
             stand_ins[key] = f"{kind}-{letters(len(stand_ins))}"
             self._beginnings.update(key[:end] for end in range(2, len(key) + 1))
 
-    def replace(self, text: str, *, everywhere: bool = False) -> str:
-        """Unless `everywhere`, an ordinary word is replaced only where a name belongs."""
-        replaced = _TOKEN.sub(lambda found: self._token(found, everywhere), text)
+    def replace(self, text: str, *, is_evidence: bool = False) -> str:
+        """A host named by an ordinary word goes from all of the evidence, but from diag's own
+        prose only where a name belongs: `head` is also a command."""
+        replaced = _TOKEN.sub(lambda found: self._token(found, is_evidence), text)
         return _TOKEN.sub(self._glued, replaced) if _BINARY.search(text) else replaced
 
     def without_begun_name(self, text: str) -> str:
@@ -93,7 +97,7 @@ class Names:
                 return text[: part.start()]
         return text
 
-    def _token(self, found: re.Match[str], everywhere: bool) -> str:
+    def _token(self, found: re.Match[str], is_evidence: bool) -> str:
         token, text = found[0], found.string
         if token.isdigit():
             return token
@@ -102,15 +106,22 @@ class Names:
             return "".join(self._distinctive(part) or part for part in parts)
         word = token.rstrip(".")
         lower, span = word.lower(), (found.start(), found.start() + len(word))
-        belongs = False
-        if word.isalpha() and self._knows(lower):
-            is_cheap = lower in ORDINARY or len(text) <= LONGEST_PROBED
-            role = role_of(text, *span) if is_cheap else Role.OTHER
-            if role is Role.WORDING:
-                return token
-            is_spelled_so = word == lower or word in self._spellings
-            belongs = role is Role.NAME or (is_spelled_so and name_belongs(text, *span))
-        return "".join(self._replaced(parts, belongs or everywhere))
+        is_known = word.isalpha() and self._knows(lower)
+        is_sure = is_evidence and not self._sure_words.isdisjoint(re.split("[.-]", lower))
+        if not is_known and not is_sure:
+            return "".join(self._replaced(parts, False))
+        role = role_of(text, *span) if len(text) <= LONGEST_PROBED else Role.OTHER
+        if role is Role.WORDING:
+            return token
+        belongs = role is Role.NAME or (word == lower and name_belongs(text, *span))
+        replaced = "".join(self._replaced(parts, belongs))
+        if is_sure and not is_in_system_path(text, found.start()):
+            return _UNJOINED_WORD.sub(self._sure_word, replaced)
+        return replaced
+
+    def _sure_word(self, found: re.Match[str]) -> str:
+        is_sure = found[0].lower() in self._sure_words
+        return (is_sure and self._known(found[0])) or found[0]
 
     def _glued(self, found: re.Match[str]) -> str:
         """Nothing parts the fields of binary data, so a name may begin or end anywhere."""
@@ -118,7 +129,7 @@ class Names:
         for start in range(len(token)):
             if token[start : start + 2].lower() not in self._beginnings:
                 continue
-            for end in range(len(token), start, -1):
+            for end in range(min(len(token), start + LONGEST_LABEL), start, -1):
                 if stand_in := self._distinctive(token[start:end]):
                     return f"{token[:start]}-{stand_in}-{_TOKEN.sub(self._glued, token[end:])}"
         return token

@@ -13,7 +13,13 @@ _AFTER = re.compile(r"@|:[\d/]|,\w")
 _PREPOSITION = re.compile(r"\b(?:to|from|on|for|at|with) $")
 _END_OF_PHRASE = re.compile(r"""$|[^\w ]| (?![a-z])| (?:\w+ed|port|from|is|has|was)\b""")
 _HOSTS_LINE = re.compile(r"(?:[\d.]{7,15}|[\da-f]*:[\da-f]*:[\da-f:]+)(?:[ \t]+[\w.-]+)+\s*")
+_SYSTEM_PATH = re.compile(r"(?<![\w.-])/(?:etc|usr|lib\w*|s?bin|dev|proc|sys)(?:/[\w.+-]*)*/$")
 _BRACKETS = ("()", "[]", '""', "''")
+
+
+def is_in_system_path(text: str, start: int) -> bool:
+    """Whether the word at `start` is in a path that every machine has, such as /etc/login.defs."""
+    return bool(_SYSTEM_PATH.search(text, max(0, start - 200), start))
 
 
 def name_belongs(text: str, start: int, end: int) -> bool:

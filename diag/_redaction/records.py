@@ -2,17 +2,19 @@
 
 import re
 from dataclasses import fields, is_dataclass, replace
+from functools import partial
 from typing import Any
 
 from diag._model import notation
 from diag._model.calls import WRITES, Call, Frame
+from diag._model.events import CallTotal, LibraryCall, Signal
 from diag._model.files import Endpoint
 from diag._model.payloads import CARRIERS, discreet_line, holds_secrets, is_message, with_strings
 from diag._model.secrets import HIDDEN, without_secrets
-from diag._model.snapshots import ProcessInfo, Setting, Statistic
+from diag._model.snapshots import GroupLimit, Limit, ProcessInfo, Setting, Statistic
 from diag._model.source import Source
 from diag._redaction.data import Disguise
-from diag._redaction.settings import learn_from_setting, lists_hosts
+from diag._redaction.settings import learn_from_setting
 from diag._redaction.texts import Texts
 
 # Fields whose values are diag's or the kernel's own words.
@@ -27,6 +29,8 @@ _VOCABULARY = {
     "reason",
     "digest",
     "type",
+    "section",
+    "wchan",
 }
 _DECORATION = re.compile(rf"(?<=[\dD]){notation.DECORATION}")
 _COMMENT = re.compile(r"[ \t]+#.*")
@@ -37,7 +41,9 @@ MOST_WRITERS = 100
 class Records:
     def __init__(self, texts: Texts) -> None:
         self._texts = texts
-        self._disguise = Disguise(texts.data)
+        self._plain = partial(texts.plain, is_evidence=True)
+        self._line = partial(texts.line, is_evidence=True)
+        self._disguise = Disguise(self._plain)
         self._sources: dict[Source, Source | None] = {}  # each with its copy
         self._unended: dict[int, str] = {}  # by thread
 
@@ -100,9 +106,9 @@ class Records:
         if isinstance(value, Setting):
             return self._setting(value)
         if type(value) is str:
-            return self._texts.line(discreet_line(value))
+            return self._line(discreet_line(value))
         if isinstance(value, Endpoint):
-            return value._replace(host=self._texts.plain(value.host))
+            return value._replace(host=self._plain(value.host))
         if isinstance(value, Frame):
             return value._replace(library=self._texts.plain(value.library))
         if isinstance(value, list | tuple):
@@ -119,16 +125,17 @@ class Records:
 
     def _setting(self, setting: Setting) -> Setting:
         """Without its comment, which can name anyone."""
-        value = without_secrets(f"{setting.name}={setting.value}").partition("=")[2]
         text = _COMMENT.sub("", setting.text)
-        if lists_hosts(setting):
-            listed, value = value, self._texts.data(value)
-            text = value.join(text.rsplit(listed, 1)) if listed else text
+        if setting.format == "nsswitch":  # dns and ldap are no hosts here
+            return replace(setting, source=self.copy(setting.source), text=text)
+        value = without_secrets(f"{setting.name}={setting.value}").partition("=")[2]
         copy: Setting = self._fields(replace(setting, text=text, value=value))
-        return copy
+        return replace(copy, name=self._texts.plain(setting.name))
 
     def _fields(self, record: Any) -> Any:
-        names = (field.name for field in fields(record) if field.name not in _VOCABULARY)
+        names = [field.name for field in fields(record) if field.name not in _VOCABULARY]
+        if _has_fixed_name(record):
+            names.remove("name")
         return replace(record, **{name: self.copy(getattr(record, name)) for name in names})
 
     def _call(self, call: Call) -> Call:
@@ -145,10 +152,10 @@ class Records:
             return message
 
         def other(text: str) -> str:
-            return texts.plain(without_secrets(text))
+            return self._plain(without_secrets(text))
 
         def decorations(text: str) -> str:
-            return _DECORATION.sub(lambda found: texts.line(found[0]), text)
+            return _DECORATION.sub(lambda found: self._line(found[0]), text)
 
         args = decorations(texts.unhexed(call.args))
         if '"' in args:
@@ -166,6 +173,13 @@ class Records:
             result=result,
             stack=self.copy(call.stack),
         )
+
+
+def _has_fixed_name(record: Any) -> bool:
+    """Whether its `name` is the same at every site, as that of a limit is."""
+    if isinstance(record, Statistic):
+        return "user" not in record.section
+    return isinstance(record, Limit | GroupLimit | Signal | CallTotal | LibraryCall)
 
 
 def _guarded(record: Any) -> Any:

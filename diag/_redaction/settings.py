@@ -17,13 +17,9 @@ _NOT_A_NAME = re.compile(r"(?i)\$\w*\(.*?\)|[:?/]\S*?(?=[\s,(]|$)|\b(?:true|fals
 _ITEM = re.compile(r"(?:([\w.-]{1,64})@)?((?:[\w.*-]|\[[\d,-]+\])+)")
 
 
-def lists_hosts(setting: Setting) -> bool:
-    """Whether every word of its value is a host."""
-    is_one_field = not _LATER_FIELD.search(setting.value)
-    return setting.format == "hosts" or (is_one_field and bool(_NAMES_HOSTS.search(setting.name)))
-
-
 def learn_from_setting(setting: Setting, names: Names) -> None:
+    if setting.format == "nsswitch":  # its "hosts" are files and dns
+        return
     parts = [setting.name, *_LATER_FIELD.split(setting.value)]
     for field, value in zip(parts[::2], parts[1::2], strict=True):
         is_hosts = setting.format == "hosts" or _NAMES_HOSTS.search(field)

@@ -1,7 +1,7 @@
 """Learns from and rewrites texts, whether plain or in strace's notation."""
 
 import re
-from functools import lru_cache
+from functools import lru_cache, partial
 from ipaddress import ip_address
 
 from diag._model import notation
@@ -37,24 +37,20 @@ class Texts:
         if "\\" in text:
             learn_from(decoded(re.sub(notation.STRING, '""', text)), self.names)
 
-    def plain(self, text: str) -> str:
-        return self._replaced(text, False, len(self.names))
+    def plain(self, text: str, *, is_evidence: bool = False) -> str:
+        return self._replaced(text, is_evidence, len(self.names))
 
-    def data(self, text: str) -> str:
-        """For text that is not prose: an ordinary word is replaced wherever it is a known name."""
-        return self._replaced(text, True, len(self.names))
-
-    def _replace(self, text: str, everywhere: bool, known: int) -> str:
+    def _replace(self, text: str, is_evidence: bool, known: int) -> str:
         """`known` keeps the cache from answering with fewer names than there are now."""
-        text = self.names.replace(self.addresses.replace(text), everywhere=everywhere)
+        text = self.names.replace(self.addresses.replace(text), is_evidence=is_evidence)
         return self._folders.replace(text)
 
-    def line(self, text: str) -> str:
+    def line(self, text: str, *, is_evidence: bool = False) -> str:
         """Any text, in which strings may have escapes."""
+        plain = partial(self.plain, is_evidence=is_evidence)
         if "\\" in text or '"...' in text:
-            text = self.unhexed(text)
-            text = with_strings("", text, self.plain, self.plain, self.without_cut_name)
-        return self.plain(text)
+            text = with_strings("", self.unhexed(text), plain, plain, self.without_cut_name)
+        return plain(text)
 
     def without_cut_name(self, text: str) -> str:
         """A string that the tracer cut within a name or an address, cut before it instead."""

@@ -12,7 +12,7 @@ UNIVERSAL = _words("""
     root nobody nogroup daemon bin sys adm sync mail slurm munge condor condor_pool pbs torque
     mysql postgres sshd nscd nslcd sssd syslog www-data unauthenticated unmapped family
     pbs_mom pbs_server pbs_sched scheduler
-    all default null none unknown""")
+    all default null none unknown unlimited infinite""")
 
 # Ends of domain names. Those that also end the names of files (sh, so, py, pl) are left out.
 CERTAIN_ENDINGS = _words("com org net edu gov mil")

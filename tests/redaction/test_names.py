@@ -6,6 +6,8 @@ import pytest
 
 from diag._diagnose import diagnose
 from diag._model.payloads import decoded
+from diag._model.snapshots import Statistic
+from diag._model.source import Source
 from diag._readers import read_paths
 from diag._redaction import Redactor
 from tests.support import ids, write_files
@@ -103,16 +105,39 @@ def test_ordinary_words_as_names_go_and_the_messages_are_still_understood(tmp_pa
         "error: Nodes head,login not responding",
         "error: Node Storage has low real_memory size (100 < 200)",
         "error: fwd_tree_thread: can't find address for host head, check slurm.conf",
-        "sched: sent to login from head",
+        "debug2: Tree head got back 1; LOGIN says slurmd-login.log and 12.head",
     ]
     files = {
         "slurmctld.log": "".join(f"{STAMP}{message}\n" for message in messages * 3),
         "slurm.conf": "NodeName=head,login,Storage\nPartitionName=p Nodes=login,head\n",
-        "hosts": "10.0.0.1 n1 head login\n10.0.0.2 low size address node\n",
+        "hosts": "127.0.0.1 localhost\n10.0.0.1 n1 head login\n10.0.0.2 low size address node\n",
     }
     records = redacted(tmp_path, files)
     assert not re.search(r"\b(head|login|storage)\b", all_text(records))
     assert ids(diagnose(records)) == ids(diagnose(read_paths([tmp_path]))) != []
+
+
+def test_ordinary_words_stay_in_programs_system_paths_and_advice(tmp_path):
+    kept = "condor_master read files in /etc/login.defs"
+    files = {
+        "trace": write(f"{kept}\\n"),
+        "hosts": "127.0.0.1 localhost\n10.0.0.1 master login dns head\n",
+        "nsswitch.conf": "hosts: files dns\n",
+    }
+    write_files(tmp_path, files)
+    redactor = Redactor()
+    text = all_text(list(redactor.records(read_paths([tmp_path]))))
+    assert kept in text
+    assert "value='files dns'" in text
+    assert redactor.text("ssh head dmesg | head -5") == "ssh host-d dmesg | head -5"
+
+
+def test_the_name_of_a_figure_is_no_host():
+    place = {"source": Source("sdiag"), "line": 1, "text": ""}
+    redactor = Redactor()
+    redactor.learn_host("data")
+    (copy,) = redactor.records([Statistic(**place, section="main", name="Data since", value=1)])
+    assert copy.name == "Data since"
 
 
 def test_a_word_that_a_wording_has_in_place_of_a_host_stays():
@@ -157,6 +182,7 @@ def test_a_name_is_known_by_its_place(tmp_path, line, gone):
         ),
         ("/home/bob/python3 /usr/bin/python3", "/home/user-a/folder-a /usr/bin/python3"),
         ("log.2026-12-20-10 /home/bob/job.log", "log.2026-12-20-10 /home/user-a/job.log"),
+        ("TRES=node=1,billing=1", "TRES=node=1,billing=1"),
         ("host=auth AuthType=auth/munge", "host=host-a AuthType=auth/munge"),
     ],
 )
