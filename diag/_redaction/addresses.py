@@ -64,6 +64,8 @@ class Addresses:
 
     def _colons(self, found: re.Match[str]) -> str:
         separator, text = "-" if "-" in found[0] else ":", found[0].replace("-", ":")
+        if "::" not in text and text.count(":") < 7:  # most often a time
+            return found[0]
         host, _, port = text.rpartition(":")
         for spelling, rest in ((text, ""), (host, f":{port}")):
             if (address := _parsed(spelling)) and self.stand_in(address) != address:

@@ -14,6 +14,8 @@ from diag._redaction.names import Names
 
 _IN_HEX = re.compile(r"(?<=[<,@])(?:\\x[0-9a-f]{2})+")  # what -xx makes of -y's paths
 _LEGIBLE = re.compile(rb"[\n\t -~]{8,}")  # a shorter run in binary data may be chance
+_LONE_NUMBER = re.compile(r"(?<![\w.-])\d[\d.]*(?![\w.-])")
+_ZEROS = str.maketrans("123456789", "0" * 9)
 _CUT_ADDRESS = re.compile(r"(?<![\d.])\d{1,3}\.\d{1,3}\.(?:\d{1,3}\.?)?$")
 _RAW_ADDRESS = re.compile(rf"(?<=_addr=){notation.STRING}")
 
@@ -23,19 +25,24 @@ class Texts:
         self.names, self.addresses = Names(), Addresses()
         self._folders = Folders()
         self.learn = lru_cache(4096)(self._learn)
+        self._learn_once = lru_cache(4096)(partial(learn_from, names=self.names))
         self._replaced = lru_cache(16_384)(self._replace)
 
     def _learn(self, text: str) -> None:
         if "\\" not in text:
-            learn_from(text, self.names)
+            self._learn_plain(text)
             if '"' not in text:
                 return
         for data in notation.strings(text):
             learn_from_lookup(data.decode("latin-1"), self.names)
             for run in _LEGIBLE.findall(data):
-                learn_from(run.decode(), self.names)
+                self._learn_plain(run.decode())
         if "\\" in text:
-            learn_from(decoded(re.sub(notation.STRING, '""', text)), self.names)
+            self._learn_plain(decoded(re.sub(notation.STRING, '""', text)))
+
+    def _learn_plain(self, text: str) -> None:
+        """Texts that differ only in times and counts teach the same, and a flood has many."""
+        self._learn_once(_LONE_NUMBER.sub(lambda found: found[0].translate(_ZEROS), text))
 
     def plain(self, text: str, *, is_evidence: bool = False) -> str:
         return self._replaced(text, is_evidence, len(self.names))
