@@ -60,6 +60,8 @@ def report_capture(
                 yield from batch
         if capture.side_effect:  # the report may be going to a file or a program
             warn(capture.side_effect)
+        if save and reporting.redact and sys.stderr and sys.stderr.isatty():
+            warn("Tracing has ended. Redacting the capture of a busy daemon can take minutes.")
 
     check_apart(reporting.output, save)
     if not capture.target.program:
