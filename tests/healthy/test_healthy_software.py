@@ -163,5 +163,5 @@ def test_no_finding(name, way):
         finally:
             os.killpg(process.pid, signal.SIGKILL)
     shutil.rmtree(folder, ignore_errors=True)
-    assert report["findings"] == []
+    assert [(each["key"], each["summary"]) for each in report["findings"]] == []
     assert report["syscalls"]

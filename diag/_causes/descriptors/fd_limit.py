@@ -12,6 +12,7 @@ from diag._state.trackers.facts import Facts
 from diag._state.trackers.failures import Failures
 from diag._state.trackers.listings import Listings
 
+STANDARD_STREAMS = 3
 SYSTEM_FIX = "Raise fs.file-max, and find which process holds so many files."
 
 
@@ -41,7 +42,9 @@ def detect(state: State) -> Iterator[Fault]:
     for listing in (listings[-1] for listings in state[Listings].by_pid.values()):
         subject = Subject(process=full_name(listing.command), pid=listing.pid)
         limit = _limit(state, subject)
-        if limit and limit.soft and sum(row.fd < limit.soft for row in listing.rows) >= limit.soft:
+        soft = limit.soft if limit and limit.soft else 0
+        # A sandbox, such as sshd's, lowers the limit on purpose to leave no number free.
+        if soft > STANDARD_STREAMS and sum(row.fd < soft for row in listing.rows) >= soft:
             fault = _fault(state, subject, "with every number in use", [Quote(listing.rows[-1])])
             fault.confidence = LIKELY
             yield fault

@@ -139,6 +139,16 @@ def test_two_listings_show_growth(analyze):
     assert ids(analyze(listing(60), listing(60))) == []
 
 
+@pytest.mark.parametrize(("limit", "expected"), [(1, []), (8, ["fd-limit"])])
+def test_a_sandbox_that_allows_no_descriptor_has_not_run_out(analyze, limit, expected):
+    limits = (
+        "Limit                     Soft Limit           Hard Limit           Units\n"
+        f"Max open files            {limit}                    {limit}                    files\n"
+    )
+    listing = lsof(f"{fd}r REG 8,1 10 7{fd} /srv/{fd}.cfg" for fd in range(1, 8))
+    assert ids(analyze(listing, limits)) == expected
+
+
 def test_inotify_has_its_own_limit(analyze):
     assert "fd-limit" not in ids(analyze("inotify_init1(0) = -1 EMFILE (Too many open files)"))
 
