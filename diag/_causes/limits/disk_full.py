@@ -118,15 +118,19 @@ def _fault(state: State, about: str, sightings: list[_Sighting]) -> Fault:
         details=logs[:1],
         confirm=["ls -ld {folder} {path}  # whose quota it is"] if first.quota else [],
         fix=[_RAISE_QUOTA] if first.quota else [],
-        values={"folder": mount.path if mount else _folder(paths), "quota": first.quota},
+        values={
+            "folder": mount.path if mount else _folder(subject.path, paths),
+            "quota": first.quota,
+        },
         ties={(Tie.PATH, path) for path in paths},
     )
 
 
-def _folder(paths: list[str]) -> str | None:
-    """The shallowest of their folders: a file, or a job's own folder, may not have been made."""
-    folders = (path.rpartition("/")[0] for path in paths)
-    return min(filter(None, folders), key=lambda folder: folder.count("/"), default=None)
+def _folder(path: str | None, refused: list[str]) -> str | None:
+    """The highest folder above `path` with a refused file in it. A job's own may be gone."""
+    folders = filter(None, (each.rpartition("/")[0] for each in refused))
+    above = (folder for folder in folders if path and path.startswith(f"{folder}/"))
+    return min(above, key=len, default=None)
 
 
 def _about_to_fail(state: State) -> Iterator[Fault]:

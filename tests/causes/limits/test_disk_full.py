@@ -35,6 +35,12 @@ def test_each_file_system_is_one_finding(analyze):
     assert "missing lines" in log.details[0]
 
 
+def test_df_asks_about_a_folder_that_lasts_on_the_way_to_the_file_named(analyze):
+    paths = ["/srv/state/job.2/script", "/srv/state/jobs", "/tmp/x"]
+    trace = "".join(f'write({3 + n}<{path}>, "x", 1) {FULL}\n' for n, path in enumerate(paths))
+    assert analyze(trace).findings[0].confirm[0] == "df -h /srv/state"
+
+
 def test_a_later_write_shows_recovery(analyze):
     trace = f'10:00:00 write(3</srv/a>, "x", 1) {FULL}\n{{}} write(3</srv/a>, "x", 1) = 1'
     assert not analyze(trace.format("10:05:00")).findings[0].ongoing
