@@ -22,6 +22,7 @@ LONGEST_PROBED = 2000  # characters of a text in which each name's role is asked
 
 _NAME = re.compile(NAME, re.ASCII)
 _TOKEN = re.compile(rf"(?<![^\W_])(?<!\\){NAME}")
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d")
 _SEPARATOR = re.compile(r"([._-])(?![\d,-]*\])")
 _NUMBER = re.compile(rf"(?:\d|{RANGE})+")
 _STAND_IN = re.compile(r"(?:host|domain|user|folder)-[a-z]{1,4}(?![a-z])")
@@ -49,6 +50,8 @@ class Names:
     def learn_host(self, name: str, *, is_sure: bool = True) -> None:
         """Takes a name, short or full, or a list or range of them."""
         for found in _NAME.findall(name):
+            if _MOMENT.match(found):  # Slurm signs a drain as user@time
+                continue
             host, _, domain = found.lower().strip("._-").partition(".")
             if not re.search("[a-z]", host):  # an address, or the number of a job
                 if re.search("[a-z]", domain) and not domain.endswith(".arpa"):

@@ -189,3 +189,8 @@ def test_a_name_is_known_by_its_place(tmp_path, line, gone):
 def test_what_is_around_a_name_keeps_its_meaning(text, expected):
     assert Redactor().text(text) == expected
     assert Redactor().text(expected) == expected
+
+
+def test_the_time_after_a_users_name_is_no_host():
+    line = Redactor().text("Reason=Low RealMemory [alice@2026-12-25T16:25:52]")
+    assert line == "Reason=Low RealMemory [user-a@2026-12-25T16:25:52]"
