@@ -10,6 +10,7 @@ from diag._live.target import NoSuchProcess, Target, find_target
 
 # A daemon that detaches or hands over leaves a child that is a little older than its own end.
 HANDOVER = 5.0
+_TICK = 1 / os.sysconf("SC_CLK_TCK")  # /proc rounds a start time down to this
 
 
 class _Likeness(NamedTuple):
@@ -49,7 +50,7 @@ class Succession:
         """Its end may be noticed late, so what counts is when it was last seen."""
         now = time.clock_gettime(time.CLOCK_BOOTTIME)
         if target.is_running():
-            self._last_alive = now
+            self._last_alive = now - _TICK
 
     def successor(self) -> Target | None:
         """None while there is none, or no telling which."""
