@@ -16,13 +16,15 @@ PRIVATE = re.compile(r"(?i)athena|hermes|\blogin\b|ctl1|alice|127\.0\.1\.\d")
 
 @pytest.fixture(scope="module")
 def controller():
-    """It cannot reach its nodes, and says so every few seconds."""
+    """It keeps naming the nodes that it cannot reach. Its full disk is a lasting fault."""
     with Lab() as lab:
         cluster = Slurm(lab, NODES, settings="SlurmdTimeout=6\nSlurmctldDebug=debug2\n").start()
         cluster.stream_jobs()
         for node in cluster.nodes.values():
             node.stop("slurmd")
         wait_for(lambda: "not responding" in cluster.controller.read(CONTROLLER_LOG), "silence")
+        cluster.fill_state_directory()
+        cluster.wait_for_log("No space left")
         yield cluster.controller
 
 
