@@ -63,7 +63,8 @@ def _hanging(state: State) -> Iterator[Fault]:
 def _counts(peer: Peer) -> bool:
     failures, address = peer.failures, peer.address
     optional = address.port is None and _OPTIONAL.search(address.host)
-    if peer.error not in REASONS or peer.bypassed or optional:
+    has_fallback = peer.bypassed or peer.was_bypassed  # the trace may end just before it
+    if peer.error not in REASONS or has_fallback or optional:
         return False
     if peer.reached:
         return failures.count >= 50 and _hammers(peer)

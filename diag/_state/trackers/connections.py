@@ -28,6 +28,7 @@ class Peer:
     after: list[Call] = field(default_factory=list)  # what followed the latest failure
     reached: Call | None = None  # a later attempt that worked
     bypassed: bool = False  # the same thread went on to reach that port at another address
+    was_bypassed: bool = False  # the same, for the failure before the latest
 
 
 class Connections(Tracker):
@@ -105,7 +106,8 @@ class Connections(Tracker):
         key = (task.process.trace, address)
         peer = self.failing.get(key)
         failures = counted(peer.failures if peer and not peer.reached else None, call)
-        peer = Peer(task, address, attempt, failures, error, task.follow(CONNECTING))
+        was_bypassed, after = bool(peer and peer.bypassed), task.follow(CONNECTING)
+        peer = Peer(task, address, attempt, failures, error, after, was_bypassed=was_bypassed)
         self.failing[key] = self._latest[task] = peer
 
     def _reached(self, call: Call, task: Task, descriptor: Descriptor) -> None:

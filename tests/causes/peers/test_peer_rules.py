@@ -98,3 +98,17 @@ def test_a_stall_in_a_trace_and_in_the_log_is_one_finding(analyze):
     log = "[2026-01-02T03:04:05.000] agent/is_node_resp: node:n7 RPC:REQUEST_PING : Socket timed out on send/recv operation"
     (finding,) = analyze({"trace": trace, "slurmctld.log": log}).findings
     assert len({evidence.source for evidence in finding.evidence}) == 2
+
+
+@pytest.mark.parametrize(("unanswered", "expected"), [(1, []), (3, ["peer-unreachable"])])
+def test_a_trace_may_end_between_a_refusal_and_its_fallback(analyze, unanswered, expected):
+    def attempt(host, outcome):
+        address = f'{{sa_family=AF_INET, sin_port=htons(6819), sin_addr=inet_addr("{host}")}}'
+        return (
+            f"socket(AF_INET, SOCK_STREAM, 0) = 3\nconnect(3, {address}, 16) = {outcome}\n"
+            "close(3) = 0\n"
+        )
+
+    refused = attempt("192.0.2.1", "-1 ECONNREFUSED (Connection refused)")
+    trace = (refused + attempt("192.0.2.2", "0")) * 5 + refused * unanswered
+    assert ids(analyze(trace)) == expected
