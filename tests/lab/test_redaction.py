@@ -16,7 +16,7 @@ PRIVATE = re.compile(r"(?i)athena|hermes|\blogin\b|ctl1|alice|127\.0\.1\.\d")
 
 @pytest.fixture(scope="module")
 def controller():
-    """It keeps naming the nodes that it cannot reach. Its full disk is a lasting fault."""
+    """It names its nodes twice a second, as they are drained. Its full disk is a lasting fault."""
     with Lab() as lab:
         cluster = Slurm(lab, NODES, settings="SlurmdTimeout=6\nSlurmctldDebug=debug2\n").start()
         cluster.stream_jobs()
@@ -24,7 +24,10 @@ def controller():
             node.stop("slurmd")
         wait_for(lambda: "not responding" in cluster.controller.read(CONTROLLER_LOG), "silence")
         cluster.fill_state_directory()
+        drain = f"scontrol update NodeName={','.join(NODES)} State=DRAIN Reason=repair"
+        cluster.controller.start("sh", "-c", f"while :; do {drain}; sleep 0.5; done")
         cluster.wait_for_log("No space left")
+        cluster.wait_for_log("reason set to: repair")
         yield cluster.controller
 
 
