@@ -50,17 +50,19 @@ def report_capture(
     """The target is let go before a word of the report is written."""
     from diag._saved import saving
 
+    is_terminal = bool(sys.stderr and sys.stderr.isatty())
+
     def records() -> Generator["Record", None, None]:
         with capture:
             if capture.is_stopping and capture.target.program:
                 raise KeyboardInterrupt  # rather than start a command that is no longer wanted
             attached()
-            batches = _with_progress(capture) if sys.stderr and sys.stderr.isatty() else capture
+            batches = _with_progress(capture) if is_terminal else capture
             for batch in batches:
                 yield from batch
         if capture.side_effect:  # the report may be going to a file or a program
             warn(capture.side_effect)
-        if save and reporting.redact and sys.stderr and sys.stderr.isatty():
+        if save and reporting.redact and is_terminal:
             warn("Tracing has ended. Redacting the capture of a busy daemon can take minutes.")
 
     check_apart(reporting.output, save)

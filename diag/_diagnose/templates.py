@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 
-from diag._model.instructions import Instruction, Value
+from diag._model.instructions import COMMAND, Instruction, Value
 from diag._model.secrets import without_secrets
 
 Values = Mapping[str, object]
@@ -14,7 +14,6 @@ Parts = list[str | Value]
 _PLACEHOLDER = re.compile(
     r"""(?P<quote>['"]?)(?<![%$])\{(?!(?:print|next|exit)\})(?P<name>[a-z_]+)\}(?P=quote)"""
 )
-_COMMAND = re.compile(r"`([^`]+)`")
 _QUOTED = r"""\\.|'[^']*'|"(?:[^"$`\\]|\$\w)*\""""
 # Text after which the shell is known to be outside all quotes and arithmetic.
 _UNQUOTED = re.compile(rf"""(?:{_QUOTED}|\$[\w(](?!\()|(?!\(\(|\[\[|<<)[^'"`\\$])*""")
@@ -78,7 +77,7 @@ def outline(template: str) -> str:
 
 
 def _pieces(template: str) -> Iterator[tuple[bool, str]]:
-    return ((place % 2 == 1, text) for place, text in enumerate(_COMMAND.split(template)))
+    return ((place % 2 == 1, text) for place, text in enumerate(COMMAND.split(template)))
 
 
 def _in_words(found: re.Match[str]) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import NamedTuple
 
+COMMAND = re.compile(r"`([^`]+)`")  # as it stands in a sentence
 # What stands between these can be rewritten without changing how a shell reads the rest.
 _SHELL_SYNTAX = re.compile(r"""(\\x[0-9a-f]{2}|\\.|['"`$#;|&()<>])""")
 

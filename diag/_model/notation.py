@@ -14,6 +14,7 @@ DECORATION = (
 )
 
 _STRING = re.compile(STRING)
+STRING_EVEN_IF_CUT = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)(?:"|\\?$)', re.DOTALL)
 _TOKEN = re.compile(rf"{STRING}|(?<=[\dD]){DECORATION}|/\*.{{0,200}}?\*/|[()\[\]{{}},]")
 _DECORATED = re.compile(rf"\d+({DECORATION})")
 _ESCAPE = re.compile(rb"\\(?:x([0-9a-fA-F]{2})|([0-7]{1,3})|(.))", re.DOTALL)

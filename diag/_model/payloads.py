@@ -20,7 +20,6 @@ CARRIERS |= {"process_vm_readv", "process_vm_writev", "mq_timedsend", "mq_timedr
 CARRIERS |= {"fwrite", "fread", "fputs", "fgets", "memcpy", "crypt", "putenv", "setenv"}  # ltrace
 
 _CALL = re.compile(r"(?:[\w.+-]{1,60}->|SYS_|<\.\.\. )?(\w{1,40})(?:@\S{1,60}?)?(?:\(| resumed>)")
-_STRING = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)(?:"|\\?$)', re.DOTALL)  # the line may be cut
 _ADDRESS_BEFORE = re.compile(r"(?:path=@?|inet_addr\(|AF_INET6, |_addr=|_port=|index\(|\d,@?)$")
 _ENVIRONMENT = re.compile(r'(\](?:\.\.\.)?, )\[".*?(?:\](?=(?:, \w+)?(?:\) =| <unf|$))|$)', re.S)
 _MESSAGE = re.compile(
@@ -79,7 +78,7 @@ def with_strings(
 
     if name in EXECS:
         text = _ENVIRONMENT.sub(rf"\1{HIDDEN}", text)
-    return _STRING.sub(rewritten, text)
+    return notation.STRING_EVEN_IF_CUT.sub(rewritten, text)
 
 
 def discreet_line(text: str) -> str:

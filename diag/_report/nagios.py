@@ -4,12 +4,12 @@ import re
 from enum import IntEnum
 
 from diag._model.diagnosis import Confidence, Diagnosis, Finding, Verdict
+from diag._model.instructions import COMMAND
 from diag._report.plain import printable
 from diag._report.wording import headline, node_counts, process_of, roots
 
 # `|` begins the figures, and some front ends show a plugin's output as HTML.
 _INERT = str.maketrans({"|": "/", "<": "(", ">": ")"})
-_COMMAND = re.compile(r"`[^`]+`")
 
 
 class Status(IntEnum):
@@ -57,7 +57,7 @@ def _described(finding: Finding) -> list[str]:
     if finding.explained_by:
         return [f"Symptom {finding.id}: {finding.summary}"]
     cause = f"Cause {finding.id} ({finding.confidence.value}): {finding.summary}"
-    return [cause, *(f"Fix: {_COMMAND.sub(_if_inert, step)}" for step in finding.fix)]
+    return [cause, *(f"Fix: {COMMAND.sub(_if_inert, step)}" for step in finding.fix)]
 
 
 def _if_inert(command: re.Match[str]) -> str:

@@ -5,12 +5,11 @@ import time
 from typing import NamedTuple
 
 from diag._live.proc import procfs
-from diag._live.proc.processes import Stat, strings_of
+from diag._live.proc.processes import TICK, Stat, strings_of
 from diag._live.target import NoSuchProcess, Target, find_target
 
 # A daemon that detaches or hands over leaves a child that is a little older than its own end.
 HANDOVER = 5.0
-_TICK = 1 / os.sysconf("SC_CLK_TCK")  # /proc rounds a start time down to this
 
 
 class _Likeness(NamedTuple):
@@ -50,7 +49,7 @@ class Succession:
         """Its end may be noticed late, so what counts is when it was last seen."""
         now = time.clock_gettime(time.CLOCK_BOOTTIME)
         if target.is_running():
-            self._last_alive = now - _TICK
+            self._last_alive = now - TICK  # /proc rounds a start time down
 
     def successor(self) -> Target | None:
         """None while there is none, or no telling which."""

@@ -7,7 +7,7 @@ from functools import partial
 
 from diag._live.proc import procfs
 from diag._live.proc.processes import Stat
-from diag._live.syscalls import call_in_progress
+from diag._live.syscalls import Memory, call_in_progress
 from diag._model.calls import Call
 from diag._model.snapshots import ThreadInfo
 from diag._model.source import Source
@@ -94,7 +94,8 @@ class Threads:
         stat, is_waiting = now.stat, now.stat.state in "SD"
         stack = tuple(_KERNEL_FRAME.findall(procfs.read(f"{folder}/stack"))) if is_waiting else ()
         wchan = procfs.read(f"{folder}/wchan").strip("0\n") if is_waiting and not stack else ""
-        call = self._call(tid, now.registers) if is_waiting else None
+        read = partial(procfs.memory, tid)
+        call = blocked_call(self._source, tid, now.registers, read) if is_waiting else None
         if call:
             call.time, call.duration = now.time - (history.asleep or 0), history.asleep
         place = " < ".join(stack[:_FRAMES_SHOWN]) or wchan
@@ -115,15 +116,16 @@ class Threads:
             asleep_seconds=history.asleep,
         )
 
-    def _call(self, tid: int, registers: str) -> Call | None:
-        words = registers.split()
-        if len(words) != 9:  # it is running, or in a page fault
-            return None
-        number, *arguments, stack_pointer, _ = (int(word, 0) for word in words)
-        if stack_pointer < 2**32:  # a 32-bit program, whose calls have other numbers
-            return None
-        read = partial(procfs.memory, tid)
-        return call_in_progress(self._source, tid, number, arguments, read)
+
+def blocked_call(source: Source, tid: int, registers: str, read: Memory) -> Call | None:
+    """The call that a thread's `syscall` file shows, or None if it shows none that is known."""
+    words = registers.split()
+    if len(words) != 9:  # it is running, or in a page fault
+        return None
+    number, *arguments, stack_pointer, _ = (int(word, 0) for word in words)
+    if stack_pointer < 2**32:  # a 32-bit program, whose calls have other numbers
+        return None
+    return call_in_progress(source, tid, number, arguments, read)
 
 
 def threads(source: Source, pid: int) -> list[ThreadInfo]:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from diag._live.proc import procfs
 from diag._live.proc.patience import gathered
-from diag._live.syscalls import call_in_progress
+from diag._live.proc.tasks import blocked_call
 from diag._live.target import Target, has_ended, thread_lives
 from diag._model.calls import ACCEPTS, EPOLLS, FORKS, READS, WRITES, Call
 from diag._model.events import Exit, Remark, Signal, Unfinished
@@ -130,15 +130,11 @@ class Interruptions:
 
     def _in_progress(self, tids: list[int]) -> list[Call]:
         """The calls that these threads are blocked in, as far as /proc tells in time."""
-
-        def calls() -> Iterator[Call | None]:
-            for tid in tids:
-                if len(words := procfs.read(f"{tid}/syscall").split()) == 9:
-                    number, *arguments, stack_pointer, _ = (int(word, 0) for word in words)
-                    if stack_pointer >= 2**32:  # a 32-bit program's calls have other numbers
-                        yield call_in_progress(self._source, tid, number, arguments, lambda *_: b"")
-
-        return [call for call in gathered(calls(), LAST_LOOK)[0] if call]
+        calls = (
+            blocked_call(self._source, tid, procfs.read(f"{tid}/syscall"), lambda *_: b"")
+            for tid in tids
+        )
+        return [call for call in gathered(calls, LAST_LOOK)[0] if call]
 
     def _process_of(self, tid: int) -> _Process:
         return self._processes.get(tid) or self._processes.setdefault(tid, _Process(tid))

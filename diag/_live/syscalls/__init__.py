@@ -12,7 +12,7 @@ from diag._live.syscalls.signatures import SIGNATURES
 from diag._model.calls import POLLS, SELECTS, Call
 from diag._model.source import Source
 
-__all__ = ["Raw", "Syscall", "call_in_progress", "syscall_named"]
+__all__ = ["Memory", "Raw", "Syscall", "call_in_progress", "syscall_named"]
 
 MOST_ERRNO = 4095
 _RETURN_ADDRESSES = frozenset({"mmap", "mremap", "brk", "shmat"})

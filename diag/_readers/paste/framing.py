@@ -3,6 +3,7 @@
 import html
 import re
 
+from diag._model.notation import STRING_EVEN_IF_CUT
 from diag._readers.strace.grammar import HEAD, NOTICE, is_surely_a_record
 
 _TERMINAL = re.compile(
@@ -10,7 +11,6 @@ _TERMINAL = re.compile(
 )
 _TYPOGRAPHY = str.maketrans("\xa0\u201c\u201d", ' ""')
 _ENTITY = re.compile(r"&(?:lt|gt|amp|quot|apos|nbsp|#\d{2,4}|#x[\da-fA-F]{2,4});")
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*"?')
 _QUOTING = re.compile(r"(?:[ \t]{0,8}>){1,20} ?")
 _FENCE = re.compile(
     r"\s*(?:(?:`{3,}|~{3,})[\w+-]{0,15}|`|\{(?:code|noformat|quote)[^}]{0,60}\}|\[/?code\]"
@@ -64,7 +64,7 @@ def _is_escaped(line: str) -> bool:
     """Whether a web page wrote its entities. Those only inside strings are the program's data."""
     if '"' in line and "&quot;" in line:
         return False
-    return bool(_ENTITY.search(_STRING.sub("", line)))
+    return bool(_ENTITY.search(STRING_EVEN_IF_CUT.sub("", line)))
 
 
 def _is_command(line: str) -> bool:

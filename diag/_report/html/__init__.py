@@ -1,6 +1,5 @@
 """The report as one page that needs no network and runs no script."""
 
-import re
 from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -8,6 +7,7 @@ from markupsafe import Markup
 
 from diag._causes.wording import plural
 from diag._model.diagnosis import Diagnosis, Evidence
+from diag._model.instructions import COMMAND
 from diag._report import wording
 from diag._report.html.exhibits import Exhibits, exhibits
 from diag._report.html.history import History
@@ -44,6 +44,6 @@ def _short(evidence: Evidence) -> str:
 
 
 def _prose(text: str) -> Markup:
-    pieces = re.split(r"`([^`]+)`", text)
+    pieces = COMMAND.split(text)
     code = Markup("<code>{}</code>")
     return Markup().join(code.format(piece) if n % 2 else piece for n, piece in enumerate(pieces))
