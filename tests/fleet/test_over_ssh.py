@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.lab import slurm
+from tests.lab.confirming import assert_commands_work
 from tests.lab.hosts import USER, Lab, wait_for
 from tests.lab.scenarios import odd_cluster
 from tests.support import DIAG, require_programs
@@ -38,6 +39,9 @@ def test_the_four_odd_nodes_are_named_and_the_rest_fold(cluster):
         ("slurm-config-mismatch", "cn03"),
     ]
     assert status == 1
+    deleted, mismatch = report["findings"]
+    assert_commands_work(cluster.nodes["cn02"], {"findings": [deleted]})
+    assert_commands_work(cluster.controller, {"findings": [mismatch]})
 
 
 def test_the_node_is_named_next_to_the_controllers_complaint(cluster):
@@ -57,6 +61,7 @@ def test_a_file_that_the_daemon_has_not_loaded_is_named(cluster):
     _, rows, report = fleet(cluster, "-w", "cn[06,08]", "slurmd")
     assert rows == [("problem", "cn08"), ("clear", "cn06")]
     assert [each["key"] for each in report["findings"]] == ["slurm-config-mismatch:not-loaded"]
+    assert_commands_work(cluster.controller, report)
     cluster.restart_slurmd(node)
 
 

@@ -9,7 +9,7 @@ from tests.lab.hosts import TRIXIE
 MISTAKE = re.compile(
     r"(?im)usage|(invalid|unrecognized|unknown|illegal) (option|argument|keyword|entity)"
     r"|command not found|syntax error|unexpected|cannot access"
-    r"|could not resolve hostname|invalid node name|cannot parse|bogus"
+    r"|^ssh: |invalid node name|cannot parse|bogus"
     r"|^(cat|df|du|grep|sed|tail): .*no such file"
 )
 

@@ -41,6 +41,7 @@ def slurm_relay(lab):
 def slurm_stale_relay(lab):
     cluster = slurm.Slurm(lab, slurm.TREE, settings=slurm.TREE_SETTINGS).start()
     relay = cluster.nodes[slurm.RELAY]
+    sshd.trust(relay, [relay])  # the confirm command logs in to it
     cluster.forget_nodes(relay, slurm.RELAYED)
     wait_for(lambda: "can't find address" in relay.read(slurm.NODE_LOG), "a message to relay")
     return relay, "slurmd"
