@@ -22,7 +22,7 @@ struct counts {
     struct count of[MOST_NUMBERS];
 };
 
-BPF_PERCPU_ARRAY(counts, struct counts, 1);
+BPF_PERCPU_ARRAY(counts, struct counts, DAEMONS);
 
 INLINE void submit_plain(void *ctx, struct task *task, u16 kind, u64 began, s64 result)
 {
@@ -75,7 +75,7 @@ INLINE void record(void *ctx, struct task *task, struct plan *plan, struct event
                    u64 registers)
 {
     struct head *head = &event->head;
-    struct shared *all = the_shared();
+    struct shared *all = shared_of(task->lineage.daemon);
     u64 first = 0;
     read_arguments(head, registers);
     /* A program's path may not have been paged in on entry. It is now, unless the exec worked. */
@@ -121,10 +121,10 @@ int on_sys_exit(struct bpf_raw_tracepoint_args *ctx)
     s64 result = ctx->args[1], now = bpf_ktime_get_ns(), began = task->began ?: now;
     /* No entry is seen for a call that began before the probes, or that seccomp refused. */
     u32 number = task->in_call ? task->number : kernel_word(registers, REGISTER_NUMBER);
-    u32 zero = 0, one = 1, leaves = 0;
+    u32 daemon = task->lineage.daemon, one = 1, leaves = 0;
     struct plan *plan = plans.lookup(&number);
-    struct counts *counted = counts.lookup(&zero);
-    struct shared *all = the_shared();
+    struct counts *counted = counts.lookup(&daemon);
+    struct shared *all = shared_of(daemon);
     struct settings *set = the_settings();
     if (!plan || !counted || !all || !set)
         goto done;
@@ -139,7 +139,7 @@ int on_sys_exit(struct bpf_raw_tracepoint_args *ctx)
     count->nanoseconds += now - began;
     if (failed) {
         count->errors++;
-        weigh_error(&interest, number, -result, now);
+        weigh_error(&interest, daemon, number, -result, now);
     } else if (traits & TRAIT_FORKS) {
         goto done; /* recorded by on_sched_process_fork */
     } else if (traits & TRAIT_EXECUTES) {
@@ -171,7 +171,7 @@ int on_sys_exit(struct bpf_raw_tracepoint_args *ctx)
         goto leave;
     if (traits & TRAIT_CREATES && !failed)
         remember_descriptor(task->pid, result, traits, now);
-    if (set->stacks && wants_stack(all, &interest, traits, number, now))
+    if (set->stacks && wants_stack(&interest, traits, number, now))
         submit_stack(ctx, task, registers, now);
     event->head.kind = EVENT_CALL;
     event->head.number = number;
@@ -195,16 +195,15 @@ done:
 int on_sched_process_fork(struct bpf_raw_tracepoint_args *ctx)
 {
     struct task *parent = followed();
-    struct shared *all = the_shared();
     u64 address = ctx->args[1];
     tasks.delete(&address); /* should the exit of the last task at this address have been missed */
-    if (!parent || !all)
+    if (!parent)
         return 0;
-    struct task *child = add_task(address);
-    if (!child)
+    struct shared *all = shared_of(parent->lineage.daemon);
+    struct task *child = add_task(address, parent->lineage);
+    if (!all || !child)
         return 0;
     child->newborn = 1;
-    child->in_script = parent->in_script;
     u32 number = parent->number;
     struct plan *plan = plans.lookup(&number);
     if (!parent->in_call || !plan || !(plan->traits & TRAIT_FORKS))
@@ -248,7 +247,7 @@ int on_sched_wait_task(struct bpf_raw_tracepoint_args *ctx)
 
 INLINE void submit_signal(void *ctx, struct task *task, struct head *head, int may_be_fatal)
 {
-    struct shared *all = the_shared();
+    struct shared *all = shared_of(task->lineage.daemon);
     struct interest interest = {may_be_fatal ? ALWAYS : NOTABLE};
     head->kind = EVENT_SIGNAL;
     head->time = head->began = bpf_ktime_get_ns();

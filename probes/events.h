@@ -27,7 +27,7 @@ struct head {
     s64 result;
     u32 tid, pid;
     u16 kind, number, sizes[2];
-    u32 gap, unused;
+    u32 gap, daemon;
     u64 args[8]; /* six are used; eight make an index easy to bound */
 };
 
@@ -65,9 +65,10 @@ BPF_PERF_OUTPUT(events);
 /* diag looks for events on a timer, so the target never pays for waking it. */
 INLINE void submit(void *ctx, struct head *head, u32 size, struct task *task)
 {
-    struct shared *all = the_shared();
-    if (!all)
+    struct shared *all = shared_of(task->lineage.daemon), *first = shared_of(0);
+    if (!all || !first)
         return;
+    head->daemon = task->lineage.daemon;
     head->tid = task->tid;
     head->pid = task->pid;
     head->gap = all->gap;
@@ -83,7 +84,7 @@ INLINE void submit(void *ctx, struct head *head, u32 size, struct task *task)
         __sync_fetch_and_add(&all->lost, 1);
         all->gap = GAP_LOST;
     } else {
-        __sync_fetch_and_add(&all->bytes_sent, size);
+        __sync_fetch_and_add(&first->bytes_sent, size);
     }
 }
 

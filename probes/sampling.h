@@ -32,7 +32,7 @@ struct descriptor {
 /* The descriptors that diag knows of, whose close it must hear. The value is since when, with the
  * lowest bit set for a file. diag adds those that it finds in /proc. */
 BPF_TABLE("lru_hash", struct descriptor, u64, known, 65536);
-BPF_ARRAY(error_clocks, s64, ERROR_SLOTS);
+BPF_ARRAY(error_clocks, s64, ERROR_SLOTS * DAEMONS);
 BPF_ARRAY(stack_clocks, s64, MOST_NUMBERS + 2);
 
 /* A budget is the time up to which it is spent. */
@@ -54,16 +54,17 @@ INLINE void raise_interest(struct interest *interest, s64 overdraft, u32 burst)
 }
 
 /* Then the rest of the buffer is kept for what is decisive. */
-INLINE int diag_is_behind(struct shared *all)
+INLINE int diag_is_behind(void)
 {
     struct settings *set = the_settings();
-    return set && all->bytes_sent > set->bytes_allowed;
+    struct shared *first = shared_of(0);
+    return set && first && first->bytes_sent > set->bytes_allowed;
 }
 
 INLINE int is_recorded(struct shared *all, struct interest *interest, s64 now)
 {
     s64 overdraft = interest->overdraft < DECISIVE ? interest->overdraft : DECISIVE;
-    int has_room = overdraft == DECISIVE || !diag_is_behind(all);
+    int has_room = overdraft == DECISIVE || !diag_is_behind();
     if (all->burst <= 0 && has_room &&
         spend(&all->regular_until, now, BURST * REGULAR_COST, REGULAR_SAVINGS, 0))
         all->burst = BURST;
@@ -89,9 +90,9 @@ INLINE int is_recorded(struct shared *all, struct interest *interest, s64 now)
     return 0;
 }
 
-INLINE void weigh_error(struct interest *interest, u32 number, u32 error, s64 now)
+INLINE void weigh_error(struct interest *interest, u32 daemon, u32 number, u32 error, s64 now)
 {
-    u32 slot = (number * 137 + error) % ERROR_SLOTS;
+    u32 slot = daemon * ERROR_SLOTS + (number * 137 + error) % ERROR_SLOTS;
     s64 *until = error_clocks.lookup(&slot);
     if (!until)
         return;
@@ -149,11 +150,10 @@ INLINE int affords_stack(u32 slot, s64 cost, s64 at_once, s64 now)
 }
 
 /* Decisive calls have a budget of their own. Others are sampled, each kind apart. */
-INLINE int wants_stack(struct shared *all, struct interest *interest, u64 traits, u32 number,
-                       s64 now)
+INLINE int wants_stack(struct interest *interest, u64 traits, u32 number, s64 now)
 {
     u32 decisive = MOST_NUMBERS + !!(traits & (TRAIT_CLOSES | TRAIT_WRITES));
     if (interest->stack && affords_stack(decisive, 200 * MS, 16, now))
         return 1;
-    return traits & TRAIT_TELLING && !diag_is_behind(all) && affords_stack(number, SECOND, 4, now);
+    return traits & TRAIT_TELLING && !diag_is_behind() && affords_stack(number, SECOND, 4, now);
 }

@@ -3,18 +3,20 @@
 import math
 import os
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain
 
 from diag._daemons import is_daemon
 from diag._live.heirs import Departure
 from diag._live.options import Backend, Follow
+from diag._live.party import Party
 from diag._live.proc import procfs
 from diag._live.proc.neighbours import listeners
 from diag._live.survey import Survey
 from diag._live.target import START_IT, Target
 from diag._live.tracer import Tracer, Unavailable
+from diag._live.untraced import Untraced
 from diag._model.calls import Call
 from diag._model.errors import DiagError, NoSuchProcess
 from diag._model.events import CaptureInfo, Exit, Gap, Remark, Signal
@@ -29,9 +31,14 @@ STRACE_WARNING = (
 )
 
 
+def check_duration(duration: float | None) -> None:
+    if duration is not None and not 0 < duration < math.inf:
+        raise DiagError(f"A duration of {duration:g} s makes no sense.", "Give one above 0.")
+
+
 class Capture:
     """Attached while it is entered. Iterating gives batches of records until the time is up,
-    the daemon ends or `stop` is called."""
+    the daemon ends or `stop` is called. Those of one `party` share a probe."""
 
     def __init__(
         self,
@@ -41,9 +48,9 @@ class Capture:
         follow: Follow = Follow.DAEMON,
         duration: float | None = None,
         warn: Callable[[str], None] = lambda _: None,
+        party: Party | None = None,
     ) -> None:
-        if duration is not None and not 0 < duration < math.inf:
-            raise DiagError(f"A duration of {duration:g} s makes no sense.", "Give one above 0.")
+        check_duration(duration)
         self.target, self.duration = target, duration
         self.target_exited = False
         self._departure = Departure(target)
@@ -54,7 +61,7 @@ class Capture:
             f"{target.name}[{target.pid}]", clock=Clock.EPOCH, host=os.uname().nodename, live=True
         )
         self._backend, self._follow, self._warn = backend, follow, warn
-        self._resources = ExitStack()
+        self._party, self._resources = party, ExitStack()
         self._first: list[Record] = []
         self.is_stopping = False
         self._began, self._ended = time.monotonic(), math.inf
@@ -80,7 +87,11 @@ class Capture:
     def __exit__(self, *_: object) -> None:
         self._resources.close()
 
-    def _attach(self, backend: Backend, why: str = "") -> None:
+    def only_look(self) -> None:
+        """In place of entering: read /proc and its logs, and trace nothing."""
+        self._attach(None)
+
+    def _attach(self, backend: Backend | None, why: str = "") -> None:
         with ExitStack() as resources:
             try:
                 self.tracer = self._prepare(backend, resources)
@@ -97,15 +108,19 @@ class Capture:
                 self._check_running()  # which is the better explanation
                 raise
             except OSError as error:  # a sick node may have no process or descriptor to spare
-                raise Unavailable(f"Cannot start {backend.value}: {error}.") from error
+                tool = backend.value if backend else "to inspect it"
+                raise Unavailable(f"Cannot start {tool}: {error}.") from error
             self._began = time.monotonic()
             self._resources = resources.pop_all()
 
-    def _prepare(self, backend: Backend, resources: ExitStack) -> Tracer:
+    def _prepare(self, backend: Backend | None, resources: ExitStack) -> Tracer:
+        if backend is None:
+            return Untraced(self.target, self._follow)
         if backend is Backend.EBPF:
             from diag._live.ebpf.tracer import EbpfTracer
 
-            return EbpfTracer(self.source, self.target, self._follow, resources)
+            party = self._party or resources.enter_context(Party([self.target], self._follow))
+            return EbpfTracer(self.source, self.target, party, resources)
         from diag._live.strace.tracer import StraceTracer
 
         return StraceTracer(self.source, self.target, self._follow, resources, self.duration)
@@ -141,6 +156,7 @@ class Capture:
             lost=self.tracer.lost,
             sampled_out=self.tracer.sampled_out,
             has_log=self._survey.has_log,
+            place=self._party.targets.index(self.target) if self._party else 0,
         )
 
     def totals(self) -> list[Record]:
@@ -157,7 +173,15 @@ class Capture:
         return chain.from_iterable(self)
 
     def __iter__(self) -> Iterator[list[Record]]:
-        return map(self._noted, self._batches())
+        return in_turns([self])
+
+    def turns(self) -> Iterator[list[Record] | None]:
+        """Its batches, with None wherever other captures are to have their turn."""
+        return (batch and self._noted(batch) for batch in self._batches())
+
+    @property
+    def seconds_left(self) -> float:
+        return 0 if self._ended < math.inf else (self.duration or math.inf) - self.seconds
 
     def _noted(self, records: list[Record]) -> list[Record]:
         """The same records. It stops the capture if one says that tracing has done harm."""
@@ -171,24 +195,23 @@ class Capture:
                 self.stop()
         return records
 
-    def _batches(self) -> Iterator[list[Record]]:
+    def _batches(self) -> Iterator[list[Record] | None]:
         yield [self.source, self.info, *self._first]
         self._first = []
         while True:
             yield from self._follow_daemon()
             if self._is_over():
                 break
-            tick = time.monotonic()
             batch = self.tracer.take()
             self._survey.is_stale |= Gap in map(type, batch)
             yield batch + self._survey.resynchronise()
-            left = (self.duration or math.inf) - self.seconds
-            time.sleep(max(0, min(tick + TICK - time.monotonic(), left)))
+            yield None
         yield from self._follow_daemon()
         self._ended = time.monotonic()
         yield list(self._why_cut_short())
         self.survivors += self._survey.followed()
         yield self.tracer.detach()
+        yield None
         if self.side_effect:
             self.survivors[:] = [pid for pid in self.survivors if not procfs.has_ended(pid)]
         if self.target.program and self.target_exited:  # it may have found its port taken
@@ -229,7 +252,7 @@ class Capture:
             return True
         if not self.tracer.follows_anything():
             return True
-        return self.seconds >= (self.duration or math.inf)
+        return self.seconds_left <= 0
 
     def _why_cut_short(self) -> Iterator[Remark]:
         daemon, when = self.daemon, f"after {self.seconds:.1f} s"
@@ -240,3 +263,19 @@ class Capture:
             yield Remark(text, is_doubt=True)
         elif not self._daemon_ended and not self.tracer.follows_anything():
             yield Remark(f"Tracing ended early, {when}.", is_doubt=True)
+
+
+def in_turns(captures: Sequence[Capture]) -> Iterator[list[Record]]:
+    """The batches of attached captures, a tick of each at a time."""
+    going = {capture: capture.turns() for capture in captures}
+    while going:
+        tick = time.monotonic()
+        for capture, turns in list(going.items()):
+            for batch in turns:
+                if batch is None:
+                    break
+                yield batch
+            else:
+                del going[capture]
+        left = max((capture.seconds_left for capture in going), default=0)
+        time.sleep(max(0, min(tick + TICK - time.monotonic(), left)))

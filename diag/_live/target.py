@@ -23,7 +23,7 @@ NAME_BYTES = 15  # of a program's name that the kernel keeps
 SEARCH_TIMEOUT = 2  # seconds to read every command line
 _CLOSE_MATCH = 0.75  # how alike two names must be for one to be suggested
 _MOST_LISTED = 12
-MOST_SCRIPTS = 48  # the probe has room for 64 programs
+MOST_SCRIPTS = 48  # the probe has room for 64 programs of a daemon
 START_IT = "For a daemon that dies at start-up, put its command line after `diag run --`."
 
 
@@ -32,6 +32,7 @@ class Target:
     process: psutil.Process
     name: str
     program: str | None = None  # what it is about to execute, if diag started it
+    apart: frozenset[int] = frozenset()  # processes below it that are traced in their own right
 
     @property
     def pid(self) -> int:
@@ -65,7 +66,7 @@ class Target:
         in_script = {self.pid: False}
         found = [self.pid]
         for parent in found:
-            for pid in children[parent]:
+            for pid in (child for child in children[parent] if child not in self.apart):
                 names = {procfs.name(pid), _executable(pid)[:NAME_BYTES]}
                 if follow is Follow.ALL or in_script[parent] or names & programs:
                     in_script[pid] = in_script[parent] or bool(names & self.scripts)

@@ -6,6 +6,8 @@ from typing import Literal
 from diag._model.calls import Call
 from diag._model.source import Source
 
+UNTRACED = "none"  # the back end of a daemon that was only looked at
+
 
 @dataclass(slots=True, eq=False)
 class Unfinished:
@@ -92,7 +94,7 @@ class CallTotal:
 
 @dataclass(slots=True, eq=False, kw_only=True)
 class CaptureInfo:
-    """How a live capture has gone so far. A later one replaces an earlier one."""
+    """How a live capture has gone so far. A later one replaces an earlier one in its place."""
 
     backend: str
     pid: int
@@ -102,6 +104,7 @@ class CaptureInfo:
     lost: int = 0  # events that a full buffer dropped
     sampled_out: int = 0  # calls that were counted but not recorded
     has_log: bool = False  # the daemon's log was found, whether or not it has recent lines
+    place: int = 0  # among the daemons that are traced together
 
 
 @dataclass(slots=True, eq=False)

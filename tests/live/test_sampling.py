@@ -6,7 +6,7 @@ import pytest
 
 from diag._diagnose import diagnose
 from diag._live.capture import Capture
-from diag._live.ebpf import tracer
+from diag._live.ebpf import session
 from diag._live.options import Backend
 from diag._live.survey import Survey
 from diag._live.target import find_target
@@ -43,7 +43,7 @@ def test_both_back_ends_count_a_small_program_alike(tmp_path):
 
 def test_events_that_find_the_buffer_full_are_counted_as_lost(monkeypatch):
     require_tracers()
-    monkeypatch.setattr(tracer, "RING_BYTES", 1 << 16)
+    monkeypatch.setattr(session, "RING_BYTES", 1 << 16)
     program = "import os\nprint(flush=True)\ninput()\nfor _ in range(5003): os.getppid()\nprint(flush=True)\ninput()\nos.getuid()"
     with started(python(program)) as process, Capture(find_target(process.pid)) as capture:
         process.stdin.write(b"\n")

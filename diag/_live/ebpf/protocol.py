@@ -80,7 +80,9 @@ _CALLS_WITH = {
 
 # time, began, result, tid, pid, kind, number, the two sizes, gap, six arguments
 HEAD = struct.Struct("=QQqIIHHHHI4x6Q16x")
-TASK = struct.Struct("=QII")  # begins with: when its call began, tid, pid
+DAEMON_AT = 44  # where an event has the number of its daemon
+LINEAGE = struct.Struct("=III")  # the number of its daemon, that one's pid, in a script
+TASK = struct.Struct("=QIII")  # begins with: when its call began, tid, pid, its daemon
 DESCRIPTOR = struct.Struct("=II")
 
 
@@ -91,7 +93,6 @@ class Settings(c.Structure):
         ("namespace", c.c_uint64 * 2),
         ("own_namespace", c.c_uint64 * 2),
         ("own_tid", c.c_uint32),
-        ("root_pid", c.c_uint32),
         ("follow_all", c.c_uint32),
         ("dormant", c.c_uint32),
         ("stacks", c.c_uint32),
@@ -117,7 +118,7 @@ def plan_of(name: str) -> bytes:
     return plan
 
 
-def definitions(architecture: Architecture) -> dict[str, int]:
+def definitions(architecture: Architecture, daemons: int = 1) -> dict[str, int]:
     kinds = (Event, Gap, Left, Trait, From, Measure)
     return {
         **{
@@ -132,6 +133,7 @@ def definitions(architecture: Architecture) -> dict[str, int]:
         "REGISTER_MODE": architecture.mode,
         "MODE_MASK": architecture.mode_mask,
         "MODE_32_BIT": architecture.mode_32_bit,
+        "DAEMONS": daemons,
         "MOST_NUMBERS": MOST_NUMBERS,
         "MOST_TASKS": MOST_TASKS,
         "UNNAMED": UNNAMED,

@@ -10,11 +10,10 @@ from functools import partial
 
 from diag._live import stacks
 from diag._live.ebpf import kernel, protocol
-from diag._live.ebpf.buffers import PAGE, RING_BYTES, PerfBuffers, Ring
 from diag._live.ebpf.decoding import Decoder
-from diag._live.ebpf.namespaces import Ids
-from diag._live.ebpf.probe import Probe, refusal_on
-from diag._live.options import Follow
+from diag._live.ebpf.probe import refusal_on
+from diag._live.ebpf.session import Session
+from diag._live.party import Party
 from diag._live.proc import procfs
 from diag._live.proc.tasks import blocked_call
 from diag._live.proc.timeouts import collect_with_timeout
@@ -28,7 +27,6 @@ from diag._model.snapshots import DescriptorListing, ProcessInfo
 from diag._model.source import Source
 
 _BLOCKED_FROM = 10_000_000  # nanoseconds
-_BACKLOG_SHARE = 3  # ordinary calls may fill a third of the buffer
 _MOST_SEEDINGS = 3
 _INTRODUCING_TIMEOUT, _BLOCKED_TIMEOUT = 1, 2  # seconds to read every thread's `syscall` file
 _COUNT_WORDS = 3  # calls, errors, nanoseconds
@@ -37,9 +35,7 @@ _COUNT_WORDS = 3  # calls, errors, nanoseconds
 class EbpfTracer(Tracer):
     name = "ebpf"
 
-    def __init__(
-        self, source: Source, target: Target, follow: Follow, resources: ExitStack
-    ) -> None:
+    def __init__(self, source: Source, target: Target, party: Party, resources: ExitStack) -> None:
         if not (architecture := native()):
             raise Unavailable(f"The probe has no tables for {os.uname().machine}.", "Use strace.")
         with refusal_on(OSError):
@@ -49,57 +45,34 @@ class EbpfTracer(Tracer):
                 f"{target.name} is a 32-bit program, which the probe does not decode.",
                 "Use --backend strace.",
             )
-        self._source, self._target, self._follow = source, target, follow
-        self._call_names, definitions = architecture.names, protocol.definitions(architecture)
-        if has_ring := os.environ.get("DIAG_EBPF_BUFFER") != "perf" and kernel.has_ring_buffer():
-            definitions["RING_PAGES"] = RING_BYTES // PAGE
-        with refusal_on(PermissionError):
-            self._ids = Ids(target.pid)
-            if self._ids.in_container:
-                definitions["IN_CONTAINER"] = 1
-            self._probe = Probe("calls.c", definitions, protocol.HOOKS, protocol.MAPS, resources)
-            buffer = Ring if has_ring else PerfBuffers
-            self._buffer = buffer(self._probe.maps["events"], resources)
+        self._source, self._target, self._follow = source, target, party.follow
+        self._session = party.shared(partial(Session, architecture, party.targets, party.follow))
+        self._daemon = party.targets.index(target)
+        self._ids, self._maps, self.detail = (
+            self._session.ids,
+            self._session.maps,
+            self._session.detail,
+        )
         # Started after the compiler, with which it would compete on a busy host.
         unwinder = (
             resources.enter_context(stacks.Stacks(target.pid)) if stacks.available() else None
         )
-        self._maps = self._probe.maps
-        self.detail = f"bcc {self._probe.bcc_version}, {'ring' if has_ring else 'perf'} buffer"
         self._decoder = Decoder(source, target.pid, architecture, self._ids, unwinder)
-        self._settings = protocol.Settings(
-            bytes_allowed=self._buffer.size // _BACKLOG_SHARE,
-            namespace=self._ids.namespace,
-            own_namespace=self._ids.own_namespace,
-            root_pid=self._ids.for_probe(target.pid),
-            follow_all=follow is Follow.ALL,
-            dormant=target.program is not None,
-            stacks=unwinder is not None,
-        )
         self._seeds: set[int] = set()
 
     def attach(self) -> None:
-        for number, name in self._call_names.items():
-            self._maps["plans"].put(number, protocol.plan_of(name))
         for program in self._target.programs():
             is_script = program in self._target.scripts
             self._maps["programs"].put(program.encode()[:NAME_BYTES], bytes([is_script]))
-        with refusal_on(OSError):
-            self._probe.attach()
-        self._set(adopting=1, attached=kernel.kernel_time())
+        self._session.attach(self._daemon)
         # A task that is not yet followed may make another, so look until there is none new.
         for _ in range(_MOST_SEEDINGS):
             if not self._seed():
                 break
 
-    def _set(self, **settings: int) -> None:
-        for name, value in settings.items():
-            setattr(self._settings, name, value)
-        self._maps["settings"].put(0, bytes(self._settings))
-
     def _seed(self) -> bool:
         """Ask the probe to adopt the threads that exist. True if any was new."""
-        family = self._target.family(self._follow)
+        family, root = self._target.family(self._follow), self._ids.for_probe(self._target.pid)
         fresh = [
             (pid, tid, self._ids.for_probe(tid))
             for pid in family
@@ -108,39 +81,29 @@ class EbpfTracer(Tracer):
         ]
         for pid, tid, seed in fresh:
             self._seeds.add(tid)
-            self._maps["seeds"].put(seed, bytes([family[pid]]))
+            self._maps["seeds"].put(seed, protocol.LINEAGE.pack(self._daemon, root, family[pid]))
             if not procfs.thread_lives(pid, tid):
                 self._maps["seeds"].remove(seed)  # or whoever next gets its id would be followed
         collect_with_timeout(self._introduce(fresh), _INTRODUCING_TIMEOUT)
-        self._set(introduced_tid=0)
+        self._session.set(introduced_tid=0)
         return bool(fresh)
 
     def _introduce(self, threads: list[tuple[int, int, int]]) -> Iterator[None]:
         """Read each thread's `syscall` file, which shows it to the probe's on_sched_wait_task."""
         for pid, tid, seed in threads:
             ids = {"introduced_tid": seed, "introduced_pid": self._ids.for_probe(pid)}
-            self._set(own_tid=threading.get_native_id(), **ids)
+            self._session.set(own_tid=threading.get_native_id(), **ids)
             procfs.read(f"{pid}/task/{tid}/syscall")
             yield
 
     def take(self) -> list[Record]:
-        if self._settings.adopting and self._maps["seeds"].is_empty:
-            self._set(adopting=0)
-        allowed = self._shared().bytes_sent + self._buffer.size // _BACKLOG_SHARE
-        events = self._buffer.take()
-        if allowed != self._settings.bytes_allowed:
-            self._set(bytes_allowed=allowed)
-        records = self._decoder.decode(events)
+        records = self._decoder.decode(self._session.take(self._daemon))
         self.is_behind = bool(self._decoder.held)
         return records
 
-    def _shared(self) -> protocol.Shared:
-        return protocol.Shared.from_buffer_copy(self._maps["shared"].get(0) or b"")
-
     def detach(self) -> list[Record]:
         blocked = self.blocked()
-        self._probe.detach()
-        records = self._decoder.decode(self._buffer.take(), last=True)
+        records = self._decoder.decode(self._session.detach(self._daemon), last=True)
         resumed = {record.tid for record in records if isinstance(record, Call | Exit)}
         return records + [each for each in blocked if each.call.tid not in resumed]
 
@@ -154,8 +117,8 @@ class EbpfTracer(Tracer):
         """For each followed thread: when its call began, its tid and its pid."""
         tasks = self._maps["tasks"]
         for task in filter(None, map(tasks.get, set(tasks))):
-            began, tid, pid = protocol.TASK.unpack_from(task)
-            if tid:
+            began, tid, pid, daemon = protocol.TASK.unpack_from(task)
+            if tid and daemon == self._daemon:
                 yield began, self._ids.ours(tid, pid), self._ids.ours(pid, pid)
 
     def blocked(self) -> list[Unfinished]:
@@ -188,7 +151,7 @@ class EbpfTracer(Tracer):
             )
 
     def totals(self) -> list[Record]:
-        totals, shared = list(self._call_totals()), self._shared()
+        totals, shared = list(self._call_totals()), self._session.shared(self._daemon)
         self.lost = shared.lost
         # Calls that are still in the buffer look sampled out, until the next time.
         if shared.sampled:
@@ -200,9 +163,9 @@ class EbpfTracer(Tracer):
 
     def _call_totals(self) -> Iterator[CallTotal]:
         """One for each call that has been made, summed over the CPUs."""
-        words = memoryview(self._maps["counts"].get(0) or b"").cast("Q")
+        words = memoryview(self._maps["counts"].get(self._daemon) or b"").cast("Q")
         stride = _COUNT_WORDS * protocol.MOST_NUMBERS
-        for number, name in self._call_names.items():
+        for number, name in self._session.architecture.names.items():
             first = _COUNT_WORDS * number
             if calls := sum(words[first::stride]):
                 errors, nanoseconds = (sum(words[first + n :: stride]) for n in (1, 2))
