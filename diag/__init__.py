@@ -14,11 +14,14 @@ from diag._model.diagnosis import (
     Confidence,
     Configuration,
     Cycle,
+    Daemon,
+    DaemonState,
     Diagnosis,
     Evidence,
     Finding,
     Input,
     Lead,
+    ListedNodes,
     NodeGroup,
     NodeState,
     Severity,
@@ -36,12 +39,15 @@ __all__ = [
     "Confidence",
     "Configuration",
     "Cycle",
+    "Daemon",
+    "DaemonState",
     "DiagError",
     "Diagnosis",
     "Evidence",
     "Finding",
     "Input",
     "Lead",
+    "ListedNodes",
     "NodeGroup",
     "NodeState",
     "Severity",
@@ -51,6 +57,7 @@ __all__ = [
     "Verdict",
     "analyze",
     "attach",
+    "check",
 ]
 
 _Path = str | os.PathLike[str]
@@ -97,3 +104,37 @@ def attach(
         target, backend=Backend(backend), follow=Follow(follow), duration=duration
     ) as capture:
         return _as_printed(diagnose(capture.records()))
+
+
+def check(
+    *,
+    node: str | None = None,
+    job: int | str | None = None,
+    ask: bool = True,
+    duration: float = 8.0,
+    backend: Literal["auto", "ebpf", "strace"] = "auto",
+    follow: Literal["daemon", "all"] = "daemon",
+    remote_command: str = "diag",
+    sudo: bool = False,
+) -> Diagnosis:
+    """Diagnose this host's scheduler daemons; with `node`, a node set, or `job`, those over SSH.
+
+    Raises DiagError if there is no scheduler here, or it does not know the job.
+    """
+    from itertools import chain
+
+    from diag._check.inspection import Tracing
+    from diag._check.other_nodes import Visit
+    from diag._check.this_host import HostCheck, check_question
+    from diag._diagnose import diagnose
+    from diag._fleet import site
+    from diag._live.options import Backend, Follow
+
+    nodes, job = [] if node is None else [node], None if job is None else str(job)
+    check_question(nodes, job)
+    tracing = Tracing(duration, Backend(backend), Follow(follow))
+    if not nodes and not (job and ask):
+        batches = HostCheck(tracing, ask=ask, job=job).batches()
+        return _as_printed(diagnose(chain.from_iterable(batches)))
+    visit = Visit(tracing, site.ssh(duration), remote_command, sudo, ask)
+    return _as_printed((visit.job(job) if job else visit.nodes(site.chosen(nodes, []))).diagnosis)

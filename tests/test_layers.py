@@ -16,6 +16,7 @@ ROLES = {
     "trackers": "_state",
     "causes": "_causes",
     "fleet": "_fleet",
+    "check": "_check",
 }
 SOURCES = [path.relative_to(ROOT / "diag") for path in sorted(ROOT.glob("diag/_*/**/*.py"))]
 

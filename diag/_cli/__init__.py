@@ -17,7 +17,7 @@ from diag._report.output import discard, write_err, write_out
 from diag._report.printable import printable
 
 CANNOT_WORK, INTERRUPTED = 2, 130
-COMMANDS = ("attach", "analyze", "run", "watch", "fleet", "explain", "doctor")
+COMMANDS = ("check", "attach", "analyze", "run", "watch", "fleet", "explain", "doctor")
 STATUSES = "Exit status: 0 clear, 1 problem, 2 diag could not do its job, 3 inconclusive."
 
 

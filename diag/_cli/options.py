@@ -8,9 +8,10 @@ import typer
 from diag._cli.reporting import cause_ids
 from diag._live.options import Backend, Follow
 from diag._model.diagnosis import Confidence
+from diag._model.source import DAY
 from diag._report import Format
 
-DURATION = 10.0  # seconds
+DURATION, CHECK_DURATION = 10.0, 8.0  # seconds
 
 BackendOption = Annotated[
     Backend,
@@ -22,6 +23,40 @@ FollowOption = Annotated[
 ]
 DurationOption = Annotated[
     float, typer.Option("--duration", "-d", metavar="SECONDS", help="How long to trace.")
+]
+NoAskOption = Annotated[
+    bool, typer.Option("--no-ask", help="Run none of the scheduler's commands.")
+]
+RemoteCommandOption = Annotated[
+    str,
+    typer.Option("--remote-command", metavar="COMMAND", help="How diag is started on the nodes."),
+]
+SudoOption = Annotated[bool, typer.Option("--sudo", help="Start it there through `sudo -n`.")]
+UserOption = Annotated[
+    str | None, typer.Option("--user", "-l", metavar="USER", help="Log in as this user.")
+]
+SshOptionsOption = Annotated[
+    str | None, typer.Option("--ssh-options", metavar="OPTIONS", help="For ssh, such as '-p 2222'.")
+]
+FanoutOption = Annotated[
+    int | None,
+    typer.Option("--fanout", "-f", min=1, metavar="N", help="Nodes at once.  [default: 64]"),
+]
+ConnectTimeoutOption = Annotated[
+    int | None,
+    typer.Option(
+        "--connect-timeout", min=1, max=DAY, metavar="SECONDS", help="To reach sshd.  [default: 10]"
+    ),
+]
+TimeoutOption = Annotated[
+    int | None,
+    typer.Option(
+        "--timeout",
+        min=1,
+        max=DAY,
+        metavar="SECONDS",
+        help="For a node's answer.  [default: duration + 50]",
+    ),
 ]
 SaveOption = Annotated[
     Path | None,

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 from diag._model.errors import DiagError
@@ -24,14 +25,16 @@ def is_named(path: Path, names: Iterable[str]) -> bool:
     return not spellings.isdisjoint(map(os.path.abspath, names))
 
 
-def check_not_in_use(output: Path | None, save: Path | None, pid: int) -> None:
-    """Refuse a file that it has open: it would go on writing a log that nobody can read."""
+def check_not_in_use(output: Path | None, save: Path | None, *pids: int) -> None:
+    """Refuse a file that one has open: it would go on writing a log that nobody can read."""
     from diag._live.proc import procfs
 
-    def is_held(path: Path) -> bool:
+    def is_held(pid: int, path: Path) -> bool:
         return is_named(path, [procfs.executable(pid), *(to for _, to in procfs.fd_links(pid))])
 
-    check_files(output, save, is_held, f"which process {pid} has open")
+    check_files(output, save, lambda _: False, "")
+    for pid in pids:
+        check_files(output, save, partial(is_held, pid), f"which process {pid} has open")
 
 
 def _is_same(one: Path, other: Path) -> bool:

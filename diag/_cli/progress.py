@@ -3,9 +3,9 @@
 import io
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from diag._report.output import write_err
@@ -21,6 +21,7 @@ DELAY, REFRESH = 0.7, 0.2  # seconds before the reading bar appears, and between
 LARGE = 1 << 20  # bytes; less may be someone pasting into the terminal
 
 T = TypeVar("T")
+Batches = Generator[list["Record"], None, None]
 
 
 def is_terminal() -> bool:
@@ -76,24 +77,36 @@ class _Terminal(io.TextIOBase):
         return True
 
 
-def with_progress(capture: "Capture") -> Iterator[list["Record"]]:
-    """The capture's batches, with a bar of its seconds and calls."""
+def with_progress(captures: Sequence["Capture"], batches: Iterable[list["Record"]]) -> Batches:
+    """The batches, with a bar of the captures' seconds and calls once they are attached."""
+    rest = iter(batches)
+    yield from islice(rest, 1)
+    if not (captures and is_terminal()):
+        yield from rest
+        return
     from rich.progress import BarColumn, TextColumn
 
     from diag._model.calls import Call
 
-    target, calls = capture.target, 0
-    label = f"{printable(target.name)} (pid {target.pid}), Ctrl-C to finish"
+    first, calls = captures[0], 0
+    alone = f"{printable(first.target.name)} (pid {first.target.pid})"
+    label = f"{f'{len(captures)} daemons' if captures[1:] else alone}, Ctrl-C to finish"
     figures = "{task.completed:.0f}/{task.total:g} s, {task.fields[calls]:,} calls"
     columns = TextColumn("{task.description}", markup=False), BarColumn(20), TextColumn(figures)
     with _bar(*columns, file=_Terminal(), auto_refresh=False, redirect_stderr=False) as bar:
-        task = bar.add_task(label, total=capture.duration, calls=0)
+        task = bar.add_task(label, total=first.duration, calls=0)
         bar.console.show_cursor()  # or Ctrl-Z would leave the shell without one
-        for batch in capture:
+        due = 0.0
+        for batch in rest:
             calls += sum(isinstance(record, Call) for record in batch)
-            capture.totals()
-            seen = calls + capture.info.sampled_out
-            bar.update(task, completed=capture.seconds, calls=seen, refresh=True)
+            if (
+                going := [each for each in captures if each.seconds_left > 0]
+            ) and time.monotonic() >= due:
+                for capture in going:
+                    capture.totals()
+                unrecorded = sum(each.info.sampled_out for each in captures)
+                due = time.monotonic() + REFRESH
+                bar.update(task, completed=going[0].seconds, calls=calls + unrecorded, refresh=True)
             yield batch
 
 

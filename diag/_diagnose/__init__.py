@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from diag._causes import catalogue
 from diag._daemons import profile_named
+from diag._diagnose.checkup import is_of_the_job, tied_to_node
 from diag._diagnose.courses import with_course
 from diag._diagnose.findings import to_finding
 from diag._diagnose.leads import clues_in, leads_of
@@ -12,7 +13,7 @@ from diag._diagnose.merging import merged, placed
 from diag._diagnose.noise import routine_notes
 from diag._diagnose.overflow import overflows
 from diag._diagnose.overview import describe
-from diag._diagnose.policies import policy_notes
+from diag._diagnose.policies import job_notes, policy_notes
 from diag._diagnose.ranking import Suspect, gravest, ordered
 from diag._diagnose.sufficiency import doubts, limits
 from diag._diagnose.unread import unread_inputs
@@ -73,6 +74,7 @@ def conclude(
         verdict = Verdict.INCONCLUSIVE if leads or reasons or broken else Verdict.CLEAR
         notes += [*reasons, *limits(state), *policy_notes(state)]
         notes += [] if hidden else routine_notes(state)
+    notes += job_notes(state)
     notes += unread_inputs(state.sources)
     notes += overflows(state, [suspect.fault for suspect in suspects])
     conclusion = Diagnosis(
@@ -86,16 +88,21 @@ def conclude(
 
 
 def _is_aside(state: State, of_jobs: Suspect) -> bool:
-    """Whether the question was only how a running daemon is. Lost work is never an aside."""
-    is_of_a_daemon = state.capture and profile_named(state.capture.process)
-    return bool(is_of_a_daemon) and of_jobs.cause.level is not Level.LOST_WORK
+    """Whether the question was only how the service is. Lost work is never an aside."""
+    if of_jobs.cause.level is Level.LOST_WORK:
+        return False
+    if state.checkup:
+        return not is_of_the_job(state, of_jobs.fault)
+    return bool(state.capture and profile_named(state.capture.process))
 
 
 def _suspects(state: State) -> tuple[list[Suspect], list[str]]:
     suspects, broken = [], []
     for cause in catalogue().values():
         try:
-            faults = [with_course(state, fault) for fault in cause.detect(state)]
+            faults = [
+                tied_to_node(state, with_course(state, fault)) for fault in cause.detect(state)
+            ]
             suspects += [Suspect(cause, fault) for fault in placed(faults)]
         except Exception as error:  # one faulty rule must not lose the others' findings
             broken.append(f"The check for {cause.id} failed, which is a bug in diag: {error!r}")

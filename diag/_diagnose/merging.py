@@ -110,6 +110,7 @@ def _joined(
         is_lasting=any(each.is_lasting for each in faults),
         values={name: value for each in reversed(faults) for name, value in each.values.items()},
         ties=first.fault.ties.union(*(each.ties for each in others)),
+        leads_to=tuple(effect for each in faults for effect in each.leads_to),
         peers=set().union(*(each.peers for each in faults)),
     )
     return Suspect(first.cause, fault)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import asdict, replace
 
 from diag._diagnose.activity import dominant_cycle, time_spent
+from diag._diagnose.checkup import with_checkup
 from diag._model.diagnosis import CallCount, Capture, Configuration, Diagnosis, Input
 from diag._model.snapshots import ConfigFile
 from diag._model.source import Source
@@ -26,6 +27,8 @@ def describe(state: State, conclusion: Diagnosis) -> Diagnosis:
         time_spent=time_spent(state),
         configuration=_configuration(state),
     )
+    if state.checkup:
+        return with_checkup(state, state.checkup, diagnosis)
     if live := state.capture:
         capture = Capture(
             backend=live.backend, lost=live.lost, sampled_out=live.sampled_out, host=live.host

@@ -11,15 +11,33 @@ from diag._state.state import State
 from diag._state.trackers.cluster import Cluster
 
 LONGEST_REASON = 60
+MOST_JOBS = 3  # of an array
+
+
+def job_notes(state: State) -> Iterator[str]:
+    """How the job that a check was asked about stands."""
+    jobs = state[Cluster].jobs if state.checkup and state.checkup.job else []
+    for job in jobs[:MOST_JOBS]:
+        meaning = meaning_of(job.reason, job.scheduler) if job.reason else None
+        ended = "has failed" if job.has_failed else "has ended"
+        words = [
+            f"Job {job.id} {ended if job.state == 'ended' else f'is {job.state}'}",
+            f" on {job.nodes}" if job.nodes else "",
+            f" ({job.reason})." if job.reason else ".",
+            f" {meaning.means}" if meaning else "",
+        ]
+        yield "".join(words)
+    if more := len(jobs[MOST_JOBS:]):
+        yield f"The scheduler lists {plural(more, 'more job')} with it."
 
 
 def policy_notes(state: State) -> Iterator[str]:
     planned = [node for node in state[Cluster].nodes if is_out(node) and is_for_maintenance(node)]
-    if planned:
+    if planned and not state.checkup:  # which lists them
         hosts = fold(name for node in planned for name in expand(node.name)) or "A node"
         yield f"Taken out of service by hand: {hosts} ({series(n.reason or '' for n in planned)})."
     reasons = defaultdict(list)
-    for job in state[Cluster].jobs:
+    for job in () if state.checkup else state[Cluster].jobs:
         meaning = meaning_of(job.reason, job.scheduler) if job.reason else None
         if job.reason and meaning and meaning.is_ordinary:
             reasons[meaning.means].append(job.reason[:LONGEST_REASON])

@@ -1,7 +1,7 @@
 """Puts faults in order, and hangs each symptom under its cause."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from diag._diagnose.courses import ends_with
@@ -70,8 +70,15 @@ class Suspect:
         }
         return {tie for tie in ties if tie[1] is not None} | self.fault.ties
 
+    @cached_property
+    def _cause_here(self) -> Cause:
+        """Its cause, with what this fault says of its own effects."""
+        cause, fault = self.cause, self.fault
+        is_effect = cause.is_effect if fault.is_effect is None else fault.is_effect
+        return replace(cause, leads_to=(*cause.leads_to, *fault.leads_to), is_effect=is_effect)
+
     def is_symptom_of(self, other: "Suspect") -> bool:
-        accepted = other.cause.ties_to(self.cause)
+        accepted = other._cause_here.ties_to(self._cause_here)
         if not accepted or self._outlasts(other):
             return False
         return (

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
+from posixpath import basename
 
 from diag._daemons import Profile, daemon_of_service, family_of, may_be_a_users, profile_named
 from diag._daemons.advice import Step, version_numbers
@@ -17,6 +18,7 @@ from diag._state.state import State
 from diag._state.trackers.deaths import Deaths
 from diag._state.trackers.facts import CHILD_DIED, Facts
 from diag._state.trackers.listings import Listings
+from diag._state.trackers.roll_call import RollCall
 from diag._state.trackers.wait_chains import WaitChains
 
 
@@ -70,10 +72,12 @@ def _has_ended(state: State, subject: Subject) -> bool:
     deaths = state[Deaths]
     if subject.pid and deaths.has_ended(subject.pid):
         return True
-    if state.capture and subject.process == state.capture.process and not subject.pid:
-        return deaths.has_ended(state.capture.pid)
-    if state.capture and subject.pid == state.capture.pid:
+    if (target := state.target_named(subject.process)) and not subject.pid:
+        return deaths.has_ended(target.pid)
+    if state.is_target(subject.pid):
         return False
+    if _is_dead(state, subject):
+        return True
     logged = (series[-1] for series in deaths.series.values())
     return any(
         death.life.pid == subject.pid
@@ -83,11 +87,15 @@ def _has_ended(state: State, subject: Subject) -> bool:
     )
 
 
+def _is_dead(state: State, subject: Subject) -> bool:
+    return any(row.name == subject.process for row in state[RollCall].dead)
+
+
 def _unit(state: State, subject: Subject, profile: Profile | None) -> str | None:
     """The service that /proc or the journal names; offline, failing that, the usual one."""
-    if state.capture:
-        is_target = subject.process == state.capture.process
-        info = state[WaitChains].process(subject.pid or (state.capture.pid if is_target else None))
+    if state.capture and not _is_dead(state, subject):
+        target = state.target_named(subject.process)
+        info = state[WaitChains].process(subject.pid or (target.pid if target else None))
         return info.unit if info else None
     for fact in state[Facts].ever(CHILD_DIED, CHILD_RESTARTED):
         name = fact["name"]
@@ -101,5 +109,9 @@ def _unit(state: State, subject: Subject, profile: Profile | None) -> str | None
 def _config(state: State, profile: Profile, is_running: bool) -> str | None:
     """The main configuration file that the daemon read, or where none was seen the usual one."""
     if state.capture and is_running:
-        return next((file.path for file in state[Listings].rows(ConfigFile)), None)
+        paths = [file.path for file in state[Listings].rows(ConfigFile)]
+        if state.checkup:  # these are the files of several daemons
+            usual = {basename(path) for path in profile.config}
+            paths = [path for path in paths if basename(path) in usual]
+        return next(iter(paths), None)
     return next(iter(profile.config), None)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from diag._daemons import is_daemon
+from diag._daemons import is_daemon, profile_named
 from diag._model.calls import FUTEXES, READS, WRITES
-from diag._model.events import CaptureInfo
+from diag._model.events import UNTRACED, CaptureInfo
 from diag._model.source import is_later
 from diag._rules.excerpts import ENOUGH_CALLS, ENOUGH_SECONDS, has_enough_log, is_long_enough
 from diag._state.state import State
@@ -74,7 +74,10 @@ def _doubts(state: State) -> Iterator[str]:
             "Its last output and the end of its log may say why."
         )
     yield from state[Totals].doubts
-    yield from _live_doubts(state, state.capture) if state.capture else _recorded_doubts(state)
+    for capture in state.captures.values():
+        yield from _live_doubts(state, capture)
+    if not state.capture:
+        yield from _recorded_doubts(state)
 
 
 def _live_doubts(state: State, capture: CaptureInfo) -> Iterator[str]:
@@ -82,11 +85,20 @@ def _live_doubts(state: State, capture: CaptureInfo) -> Iterator[str]:
         yield standstill
     if capture.lost > sum(trace.calls for trace in state.traces.values()):
         yield "Most events were lost. Attach again when the host is less busy."
-    if not (state[Totals].counts() or capture.has_log or state[LogsRead].logs):
+    if not capture.has_log and _shows_nothing(state, capture):
         yield (
             f"{capture.process} finished no system call, and no log of it was found, in a file "
             "or in the journal. It may be idle or hung: attach again while you give it work."
         )
+
+
+def _shows_nothing(state: State, capture: CaptureInfo) -> bool:
+    if not state.checkup:
+        return not (state[Totals].counts() or state[LogsRead].logs)
+    profile = profile_named(capture.process)
+    if capture.backend == UNTRACED or not (profile and profile.family):
+        return False  # what a scheduler's daemons depend on shows in what they do
+    return not any(t.counts for t in state.traces.values() if t.root.pid == capture.pid)
 
 
 def _recorded_doubts(state: State) -> Iterator[str]:

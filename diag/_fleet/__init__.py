@@ -1,4 +1,4 @@
-"""`attach` on many nodes: replies over SSH become answers, which are compared and folded."""
+"""diag on many nodes: replies over SSH become answers, which are compared and folded."""
 
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -23,7 +23,9 @@ def controller_of(daemon: str) -> str:
     return controllers[daemon]
 
 
-def attach_command(program: str, options: Sequence[str], *, sudo: bool) -> list[str]:
+def diag_command(
+    program: str, command: Sequence[str], options: Sequence[str], *, sudo: bool
+) -> list[str]:
     """The words that each node is asked to run, up to the daemon's name."""
     try:
         words = shlex.split(program)
@@ -32,21 +34,24 @@ def attach_command(program: str, options: Sequence[str], *, sudo: bool) -> list[
     if not words:
         raise DiagError("--remote-command is empty.", "Give the path of diag on the nodes.")
     prefix = ["sudo", "-n", "--"] if sudo else []
-    return [*prefix, *words, "attach", "--format=json", *options, "--"]
+    return [*prefix, *words, *command, "--format=json", *options, "--"]
 
 
 def ask(
-    targets: Mapping[str, Sequence[str]], attach: list[str], ssh: Ssh, advance: Callable[[], None]
+    targets: Mapping[str, Sequence[str]], command: list[str], ssh: Ssh, advance: Callable[[], None]
 ) -> list[Answer]:
-    """An answer from each of the nodes in `targets`, by daemon. Each calls `advance` once."""
+    """An answer from each of the nodes in `targets`, by daemon, of which `check` takes none.
+
+    Each calls `advance` once.
+    """
     answers = []
-    daemons = {shlex.join([*attach, daemon]): daemon for daemon in targets}
+    daemons = {shlex.join([*command, daemon] if daemon else command): daemon for daemon in targets}
 
     def receive(reply: Reply) -> None:
         answers.append(answer_in(reply, daemons[reply.command]))
         advance()
 
-    ssh.run({command: targets[daemon] for command, daemon in daemons.items()}, receive)
+    ssh.run({line: targets[daemon] for line, daemon in daemons.items()}, receive)
     return answers
 
 

@@ -12,19 +12,33 @@ from diag._model.secrets import without_secrets
 from diag._report.json import from_document
 
 OWN_NAME = "NODE"  # stands for a node's name where nodes are compared
+TOO_OLD = "its diag is too old for `check`; upgrade it, or give `diag fleet` a daemon's name"
 LONGEST_REASON = 300
 LAST_ERRORS = 4096  # bytes at the end of standard error in which the reason is looked for
 SSH_FAILED, CANNOT_WORK, NOT_FOUND = 255, 2, 127
 
 # Thousands of answers are held at once, so the rest of a report is dropped.
-_KEPT = ("schema", "verdict", "findings", "leads", "past", "notes", "capture", "configuration")
+_KEPT: tuple[str, ...] = (
+    "schema",
+    "verdict",
+    "findings",
+    "leads",
+    "past",
+    "notes",
+    "capture",
+    "configuration",
+)
+_KEPT += ("daemons", "addresses", "not_running")
 _REPORT_START = re.compile(r'\{\s*"schema"')
 _NO_PRIVILEGE = re.compile(r"\broot\b(?![/@])|permission|not permitted|privilege", re.IGNORECASE)
 _NOT_RUNNING = re.compile(r"No process is called |Process N has exited|.* exited before diag could")
+_NO_CHECK = re.compile(r"No such command \W?check\b")
 _SUDO_REFUSED = re.compile(r"sudo(-rs)?: |.* is not (in the sudoers file|allowed to)")
 _SSH_CHATTER = re.compile(r"Warning: Permanently added|Connection (to|closed by|reset by) \S+ port")
 _ADDRESS = re.compile(r"\b\d+(\.\d+){3}\b|\b[\da-f]{1,4}(:[\da-f]{0,4}){2,7}\b")
 _PID = re.compile(r"(?<=\b[Pp][Ii][Dd] )\d+|(?<=\b[Pp]rocess )\d+")
+
+_VERDICTS = (NodeState.PROBLEM, NodeState.INCONCLUSIVE, NodeState.CLEAR)
 
 Entry = TypeVar("Entry", Finding, Lead)
 
@@ -32,11 +46,12 @@ Entry = TypeVar("Entry", Finding, Lead)
 @dataclass(frozen=True, slots=True)
 class Answer:
     node: str
-    daemon: str
+    daemon: str  # empty if the node ran `check`
     state: NodeState
     reason: str = ""  # for its state, in words that equal failures share
     diagnosis: Diagnosis | None = None
     is_old: bool = False  # its diag knows no leads, past or severity
+    scheduler_state: str = ""
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -52,13 +67,16 @@ class Answer:
 
     @property
     def is_not_running(self) -> bool:
-        return bool(_NOT_RUNNING.match(self.reason))
+        is_reported = self.diagnosis and self.diagnosis.not_running
+        return bool(is_reported or _NOT_RUNNING.match(self.reason))
 
     def with_findings(self, findings: Sequence[Finding]) -> "Answer":
         assert self.diagnosis
         otherwise = NodeState.INCONCLUSIVE if self.leads else NodeState.CLEAR
         state = NodeState.PROBLEM if findings else otherwise
         diagnosis = replace(self.diagnosis, findings=tuple(findings))
+        if self.state not in _VERDICTS:  # the findings are the controller's
+            return replace(self, diagnosis=diagnosis)
         return replace(self, state=state, diagnosis=diagnosis)
 
 
@@ -97,19 +115,23 @@ def answer_in(reply: Reply, daemon: str) -> Answer:
     if isinstance(reply.status, Cut):
         return Answer(reply.node, daemon, *reply.status.value)
     try:
-        diagnosis, is_old = _report_in(reply)
+        diagnosis, is_old = _report_in(reply, is_check=not daemon)
     except (ValueError, RecursionError) as error:
         state, reason = _failure(reply, str(error))
-        return Answer(reply.node, daemon, state, _general(reason, reply.node))
+        return Answer(reply.node, daemon, state, generalised(reason, reply.node))
+    return answer_of(reply.node, daemon, diagnosis, is_old=is_old)
+
+
+def answer_of(node: str, daemon: str, diagnosis: Diagnosis, *, is_old: bool = False) -> Answer:
     findings = map(_graded, diagnosis.findings) if is_old else diagnosis.findings
     diagnosis = replace(
         diagnosis,
-        findings=tuple(_for_fleet(each, reply.node) for each in findings),
-        leads=tuple(_for_fleet(each, reply.node) for each in diagnosis.leads),
-        past=tuple(_for_fleet(f, reply.node) for f in diagnosis.past if f.explained_by is None),
+        findings=tuple(_for_fleet(each, node) for each in findings),
+        leads=tuple(_for_fleet(each, node) for each in diagnosis.leads),
+        past=tuple(_for_fleet(f, node) for f in diagnosis.past if f.explained_by is None),
     )
     state = NodeState(diagnosis.verdict.value)
-    return Answer(reply.node, daemon, state, diagnosis=diagnosis, is_old=is_old)
+    return Answer(node, daemon, state, diagnosis=diagnosis, is_old=is_old)
 
 
 def _graded(finding: Finding) -> Finding:
@@ -117,7 +139,7 @@ def _graded(finding: Finding) -> Finding:
     return finding if finding.ongoing else replace(finding, severity=Severity.WARNING)
 
 
-def _report_in(reply: Reply) -> tuple[Diagnosis, bool]:
+def _report_in(reply: Reply, *, is_check: bool) -> tuple[Diagnosis, bool]:
     """The diagnosis, and whether it is from a diag that knows no leads."""
     text = reply.stdout.decode(errors="replace")
     start = _REPORT_START.search(text)  # a login script may have printed first
@@ -128,6 +150,8 @@ def _report_in(reply: Reply) -> tuple[Diagnosis, bool]:
     except json.JSONDecodeError:
         raise ValueError("its JSON is cut short or damaged") from None
     diagnosis = from_document({key: document[key] for key in _KEPT if key in document})
+    if is_check and "daemons" not in document:
+        raise ValueError("it is not from `check`; its diag may be too old")
     if diagnosis.verdict.exit_status != reply.status:
         raise ValueError(f"it says {diagnosis.verdict.value}, with exit status {reply.status}")
     roots = {finding.key for finding in diagnosis.findings if finding.explained_by is None}
@@ -151,6 +175,8 @@ def _failure(reply: Reply, flaw: str) -> tuple[NodeState, str]:
     last = lines[-1] if lines else ""
     if reply.status == NOT_FOUND or (reply.status == 1 and "not found" in last.lower()):
         return NodeState.FAILED, f"{last} (see --remote-command)".strip()
+    if _NO_CHECK.search(errors):
+        return NodeState.FAILED, TOO_OLD
     own = [number for number, line in enumerate(lines) if line.startswith("diag: ")]
     if reply.status == CANNOT_WORK and own:
         message = " ".join(lines[own[-1] :]).removeprefix("diag: ")
@@ -174,7 +200,8 @@ def _renamed(word: str, node: str) -> str:
     return OWN_NAME + word[len(node) :] if f"{word}.".startswith(f"{node}.") else word
 
 
-def _general(reason: str, node: str) -> str:
+def generalised(reason: str, node: str) -> str:
+    """The text without what differs from node to node."""
     reason = _ADDRESS.sub("ADDRESS", _without_own_name(without_secrets(reason), node))
     return _PID.sub("N", reason)[:LONGEST_REASON]
 

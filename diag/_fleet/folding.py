@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from diag._fleet.answers import Answer
 from diag._fleet.merging import gravest_first, hosts_of, merged_finding, merged_lead
+from diag._model.checkup import NOT_ASKED
 from diag._model.diagnosis import Diagnosis, Finding, Lead, NodeGroup, NodeState, Verdict
 from diag._model.node_sets import expand, fold, short_name
 from diag._model.phrases import plural, series
@@ -29,11 +30,12 @@ def folded(answers: Sequence[Answer], daemon: str) -> Diagnosis:
     notes = [*_notes(answers), *(text for state, text in _REMEDIES.items() if state in states)]
     if more := len(leads[MOST_LEADS:]):
         notes.append(f"Not shown: {plural(more, 'less telling lead')}.")
+    findings = tuple(_findings(answers, groups))
     return Diagnosis(
-        verdict=Verdict.PROBLEM if NodeState.PROBLEM in states else verdict,
-        process=daemon,
+        verdict=Verdict.PROBLEM if findings else verdict,
+        process=daemon or None,
         nodes=tuple(groups),
-        findings=tuple(_findings(answers, groups)),
+        findings=findings,
         leads=tuple(leads[:MOST_LEADS]),
         past=tuple(_past(answers)),
         notes=tuple(notes),
@@ -62,17 +64,25 @@ def _with_named_in_doubt(answers: Sequence[Answer]) -> Iterator[Answer]:
 
 def _groups(answers: Iterable[Answer], daemon: str) -> Iterator[NodeGroup]:
     # By root causes alone: which symptoms show in ten seconds is partly chance.
-    alike: dict[tuple[NodeState, str, tuple[str, ...]], list[str]] = defaultdict(list)
+    alike: dict[tuple[NodeState, str, str, tuple[str, ...]], list[str]] = defaultdict(list)
     for answer in answers:
         keys = tuple(sorted({finding.explained_by or finding.key for finding in answer.findings}))
         own = {finding.key for finding in answer.findings if finding.explained_by is None}
         causes = ", ".join(key if key in own else f"symptoms of {key}" for key in keys)
-        said = answer.reason or causes or ("see the leads" if answer.leads else "")
+        said = "; ".join(filter(None, (causes, answer.reason))) or "see the leads" * bool(
+            answer.leads
+        )
         words = [answer.daemon if answer.daemon != daemon else "", said]
-        alike[answer.state, ": ".join(filter(None, words)), keys].append(answer.node)
-    for (state, summary, keys), nodes in alike.items():
+        summary = ": ".join(filter(None, words))
+        alike[answer.state, answer.scheduler_state, summary, keys].append(answer.node)
+    for (state, listed, summary, keys), nodes in alike.items():
         yield NodeGroup(
-            nodes=fold(nodes), count=len(nodes), state=state, summary=summary, findings=keys
+            nodes=fold(nodes),
+            count=len(nodes),
+            state=state,
+            summary=summary,
+            findings=keys,
+            scheduler_state=listed,
         )
 
 
@@ -127,7 +137,7 @@ def _notes(answers: Sequence[Answer]) -> Iterator[str]:
         if diagnosis and diagnosis.capture and diagnosis.capture.backend == "strace":
             slowed.append(answer.node)
         if diagnosis and answer.state is NodeState.INCONCLUSIVE:
-            for note in diagnosis.notes:
+            for note in (each for each in diagnosis.notes if each != NOT_ASKED):
                 doubts[note].append(answer.node)
     for note in sorted(doubts, key=lambda note: (-len(doubts[note]), note))[:MOST_NOTES]:
         yield f"{fold(doubts[note])}: {note}"

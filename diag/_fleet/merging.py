@@ -54,4 +54,7 @@ def _for_all(node: str, entry: Entry, sightings: Sequence[tuple[str, Entry]]) ->
     if host in (None, node):
         host, hosts = where, hosts | nodes
     subject = replace(entry.subject, host=host, hosts=fold(hosts))
-    return replace(entry, summary=f"{seen}: {entry.summary}", subject=subject)
+    names_them = entry.subject.hosts == where and where in entry.summary
+    return replace(
+        entry, summary=entry.summary if names_them else f"{seen}: {entry.summary}", subject=subject
+    )

@@ -14,6 +14,9 @@ from diag._fleet.ssh import Ssh
 from diag._model.errors import DiagError
 from diag._model.node_sets import MOST_NODES, size_of
 
+TIME_TO_START = 50  # beyond the capture: logging in, loading the probe, writing the report
+LONGEST_WAIT = 86_400
+
 # A group's name is pasted into the shell command of its source, and a node's into ssh's arguments.
 _EXPRESSION = re.compile(r"(?:[\w.:@*,!&^-]|\[[\d,/-]+\])+", re.ASCII)
 _NODE = re.compile(r"\w[\w.:-]{0,252}", re.ASCII)
@@ -28,14 +31,21 @@ def _files(name: str) -> list[str]:
 
 
 def ssh(
-    timeout: float,
+    duration: float,
     *,
-    fanout: int | None,
-    connect_timeout: int | None,
-    user: str | None,
-    options: str | None,
+    timeout: float | None = None,
+    fanout: int | None = None,
+    connect_timeout: int | None = None,
+    user: str | None = None,
+    options: str | None = None,
 ) -> Ssh:
     """The settings for ssh, from clush.conf where the user gave none."""
+    timeout = timeout or duration + TIME_TO_START
+    if not 0 < duration < timeout <= LONGEST_WAIT:
+        raise DiagError(
+            "No node could answer in time.",
+            "--duration must be above 0 and below --timeout, which is a day at most.",
+        )
     parser = configparser.ConfigParser(interpolation=None)
     parser.add_section("Main")
     try:

@@ -49,8 +49,9 @@ def _silent(state: State) -> Iterator[Clue]:
 
 
 def _is_at_work(state: State, busy: BusyThread) -> bool:
-    is_a_job = state.capture and is_daemon(state.capture.process) and not busy.is_a_daemons
-    return bool(is_a_job) or (busy.is_calculating and not busy.waiter)
+    targets = [each for each in state.captures.values() if each.pid != busy.thread.pid]
+    is_a_job = any(is_daemon(each.process) for each in targets) and not busy.is_a_daemons
+    return is_a_job or (busy.is_calculating and not busy.waiter)
 
 
 def _listed(state: State) -> Iterator[Clue]:

@@ -6,23 +6,27 @@ from collections.abc import Iterator, Sequence
 from diag._daemons.meanings import meaning_of
 from diag._model.diagnosis import Subject
 from diag._model.node_sets import expand, fold
-from diag._model.phrases import plural
+from diag._model.phrases import duration, plural
 from diag._model.snapshots import Job, Node, Statistic
 from diag._rules.cause import Fault, Quote
 from diag._rules.clue import Clue, Sign
+from diag._rules.logged import host_ties
 from diag._rules.nodes import is_for_maintenance, is_out, is_the_schedulers_doing
 from diag._state.state import State
 from diag._state.trackers.cluster import Cluster
 from diag._state.trackers.listings import Listings
+from diag._state.trackers.roll_call import RollCall
 
 LONG_QUEUE = 100  # messages that a daemon has yet to send
+LINGERS = 20  # seconds that a job has been ending
 
 
 def detect(state: State, faults: Sequence[Fault]) -> Iterator[Clue]:
     named = {fact.lines.last.message for fault in faults for fact in fault.facts}
     nodes, jobs = defaultdict(list), defaultdict(list)
     for node in state[Cluster].nodes:
-        if is_out(node) and not is_the_schedulers_doing(node) and not is_for_maintenance(node):
+        is_planned = is_for_maintenance(node) and not state[RollCall].is_asked_about(node)
+        if is_out(node) and not is_the_schedulers_doing(node) and not is_planned:
             nodes[node.reason].append(node)
     for job in state[Cluster].jobs:
         meaning = meaning_of(job.reason or "", job.scheduler)
@@ -34,6 +38,7 @@ def detect(state: State, faults: Sequence[Fault]) -> Iterator[Clue]:
             yield _of_nodes(rows)
     yield from (_of_jobs(rows, means) for means, rows in jobs.items())
     yield from _of_queues(state)
+    yield from _of_lingering_jobs(state, faults)
 
 
 def _of_nodes(nodes: list[Node]) -> Clue:
@@ -62,6 +67,27 @@ def _of_jobs(jobs: list[Job], means: str) -> Clue:
         signs=Sign.ONGOING,
         count=len(jobs),
         subject=Subject(job=job.id or None),
+    )
+
+
+def _of_lingering_jobs(state: State, faults: Sequence[Fault]) -> Iterator[Clue]:
+    """Jobs that have ended and still hold their nodes, where no fault on this node says why."""
+    now, own = state.checkup.time if state.checkup else None, host_ties(state[RollCall].own_nodes)
+    ending = (job for job in state[Cluster].jobs if job.state == "ending" and job.nodes)
+    jobs = [job for job in ending if now and job.end_time and now - job.end_time >= LINGERS]
+    if not (jobs and now) or any(own & fault.ties for fault in faults):
+        return
+    job = min(jobs, key=lambda job: job.end_time or 0)
+    hosts = fold(name for nodes in {each.nodes for each in jobs} for name in expand(nodes or ""))
+    others = f", like {plural(len(jobs) - 1, 'more job')}" if jobs[1:] else ""
+    yield Clue(
+        key="job:ending",
+        summary=f"Job {job.id} has been ending for {duration(round(now - (job.end_time or 0)))}"
+        f"{others}, and no other can start on {hosts} meanwhile.",
+        evidence=[Quote(job)],
+        signs=Sign.ONGOING,
+        count=len(jobs),
+        subject=Subject(job=job.id, hosts=hosts),
     )
 
 

@@ -16,13 +16,13 @@ from diag._model.source import Source
 _PROGRAM = re.compile(r"[A-Za-z_][\w.@+-]*", re.ASCII)
 
 
-def last_logs(name: str) -> Iterator[Record]:
+def last_logs(name: str, since: float | None = None) -> Iterator[Record]:
     """Its configuration, the end of the log that this names, and its entries in the journal."""
     if not _PROGRAM.fullmatch(name):
         return
     profile, pid, files = profile_named(name), os.getpid(), ChildReader()
     # It is looked for as if diag were the daemon: with diag's files and environment.
-    daemon = ProcessInfo(source=Source(name), line=0, text="", pid=pid, name=name)
+    daemon = ProcessInfo(source=Source(name), line=0, text="", pid=pid, name=name, started=since)
     logs = LogTails(pid, files)
     if profile:
         configuration = Configuration(pid, files)

@@ -61,7 +61,7 @@ class Target:
     def family(self, follow: Follow) -> dict[int, bool]:
         """The same, each with whether it is a site's script or one of its commands."""
         children, programs = defaultdict(list), self.programs()
-        for pid, stat in _others().items():
+        for pid, stat in other_processes().items():
             children[stat.parent].append(pid)
         in_script = {self.pid: False}
         found = [self.pid]
@@ -107,14 +107,14 @@ def find_target(wanted: str | int) -> Target:
 
 
 def _named(name: str) -> int:
-    others = _others()
+    others = other_processes()
     names = {pid: stat.name for pid, stat in others.items()}
     matches = {pid for pid in names if _is_called(name, pid, names[pid])}
     if not matches and (profile := profile_named(name)):  # advice uses the profile's name
         matches = {pid for pid in names if profile_named(names[pid]) is profile}
     scripts = (pid for pid in names if _runs_script(name, pid))
     matches = matches or set(collect_with_timeout(scripts, SEARCH_TIMEOUT))
-    roots = sorted(pid for pid in matches if not _ancestors(pid, others) & matches)
+    roots = sorted(pid for pid in matches if not ancestors(pid, others) & matches)
     if not roots:
         near = get_close_matches(name, set(names.values()), 1, _CLOSE_MATCH)
         guess = f"Did you mean {near[0]}? " if near else ""
@@ -148,13 +148,13 @@ def _described(pid: int, stat: procfs.Stat) -> str:
     return f"  {pid:>7}  since {since}  {shlex.join(command_line(pid)):.50}"
 
 
-def _others() -> dict[int, procfs.Stat]:
+def other_processes() -> dict[int, procfs.Stat]:
     """Each live process but diag. psutil's children() and parents() fail under hidepid=1."""
     alive = (pid for pid in psutil.pids() if pid != os.getpid() and not procfs.has_ended(pid))
     return {pid: stat for pid in alive if (stat := procfs.stat(pid))}
 
 
-def _ancestors(pid: int, others: dict[int, procfs.Stat]) -> set[int]:
+def ancestors(pid: int, others: dict[int, procfs.Stat]) -> set[int]:
     found: set[int] = set()
     while pid in others and (pid := others[pid].parent) not in found:
         found.add(pid)

@@ -106,7 +106,7 @@ class CallCount:
 
 @dataclass(frozen=True, kw_only=True)
 class Capture:
-    backend: str  # ebpf or strace.
+    backend: str  # ebpf or strace; from diag check, none if nothing was traced.
     lost: Count  # Events that a full buffer dropped.
     sampled_out: Count = 0  # Calls that were counted but not recorded.
     host: str | None = None
@@ -168,6 +168,33 @@ class NodeGroup:
     state: NodeState
     summary: str = ""
     findings: tuple[str, ...] = ()  # Keys.
+    scheduler_state: str = ""  # What the scheduler says of them, where it was asked.
+
+
+class DaemonState(str, Enum):
+    RUNNING = "running"
+    STOPPED = "stopped"  # By a signal, a debugger or a freezer.
+    DEAD = "dead"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Daemon:
+    """A daemon that runs on the host, or should."""
+
+    name: str
+    state: DaemonState
+    pid: int | None = None
+    summary: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListedNodes:
+    """Nodes of which the scheduler says the same."""
+
+    nodes: str  # A node set.
+    count: Count
+    state: str  # In the scheduler's words.
+    reason: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -188,4 +215,10 @@ class Diagnosis:
     nodes: tuple[NodeGroup, ...] = ()  # From diag fleet: the nodes that gave the same answer.
     leads: tuple[Lead, ...] = ()  # The most telling first.
     past: tuple[Finding, ...] = ()  # Causes from which the evidence shows recovery.
-    not_running: bool = False  # From diag watch or fleet: the daemon is gone, on any node.
+    not_running: bool = False  # From diag watch, fleet or check: a daemon is gone, on any node.
+    daemons: tuple[Daemon, ...] = ()  # From diag check.
+    listed_nodes: tuple[
+        ListedNodes, ...
+    ] = ()  # From diag check: this node, and those that are out.
+    addresses: tuple[str, ...] = ()  # From diag check: the host's own.
+    job: str | None = None  # From diag check: the job that was asked about.

@@ -136,6 +136,7 @@ class Mount(Row):
     device: str
     type: str | None = None
     full: bool = False
+    state: str | None = None  # if it was asked and failed: the errno's name, or "silent"
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
@@ -157,6 +158,13 @@ class Node(Row):
     is_free: bool = False  # it could start a job
     reason: str | None = None  # why it is out of service
     user: str | None = None  # who gave the reason
+    since: float | None = None  # when, as an epoch time
+    address: str | None = None  # the name or address at which the scheduler looks for it
+    port: int | None = None
+
+    @property
+    def state(self) -> str:
+        return "+".join(self.states)
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
@@ -171,6 +179,8 @@ class Job(Row):
     queue: str | None = None
     user: str | None = None
     has_failed: bool = False
+    other_nodes: str | None = None  # a node set: those that it asks for, or was last sent to
+    end_time: float | None = None  # when it ended or is due to
 
 
 @dataclass(slots=True, eq=False, kw_only=True)

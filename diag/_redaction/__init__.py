@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from diag._model.diagnosis import Diagnosis, Finding, Lead
+from diag._model.diagnosis import Diagnosis, Finding, Lead, Subject
 from diag._model.records import Record
 from diag._model.texts import with_texts
 from diag._redaction.records import Records
@@ -45,7 +45,8 @@ class Redactor:
             self._records.learn([(each.subject, each.summary, each.evidence) for each in entries])
         for group in diagnosis.nodes:
             self._texts.names.learn_host(group.nodes)
-            self._records.learn(group.summary)
+            self._records.learn((group.summary, group.scheduler_state))
+        self._records.learn((diagnosis.listed_nodes, Subject(job=diagnosis.job)))
         self._records.learn((diagnosis.capture, diagnosis.inputs, diagnosis.time_spent))
         self._records.learn((diagnosis.cycle, diagnosis.configuration))
         quoted = replace(

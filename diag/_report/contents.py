@@ -12,15 +12,18 @@ from diag._model.diagnosis import (
     Evidence,
     Finding,
     Input,
+    NodeGroup,
     NodeState,
     Severity,
     StackFrame,
     Verdict,
 )
+from diag._model.events import UNTRACED
 from diag._model.phrases import duration, plural, series, times
 
 MOST_CALLS = 6
 MOST_INPUTS = 16
+MOST_LISTED = 12  # groups of nodes
 SHORTEST_TIME = 0.001  # seconds; less is not mentioned
 SMALLEST_SHARE = 0.01  # per cent
 _START_UP = ("__libc_start", "__libc_init_first", "_start", "start_thread")
@@ -55,6 +58,11 @@ def past_roots(diagnosis: Diagnosis) -> list[Finding]:
 
 
 def process_of(diagnosis: Diagnosis) -> str:
+    """What the report is about: a process or, from a check, a job or a host."""
+    if diagnosis.job:
+        return f"Job {diagnosis.job}"
+    if diagnosis.capture and not (diagnosis.process or diagnosis.pid):
+        return diagnosis.capture.host or ""
     pid = f"pid {diagnosis.pid}" if diagnosis.pid else ""
     return f"{diagnosis.process} ({pid})" if diagnosis.process and pid else diagnosis.process or pid
 
@@ -79,6 +87,8 @@ def extent(diagnosis: Diagnosis) -> str:
     counts = diagnosis.syscalls or diagnosis.functions
     calls = sum(count.calls for count in counts.values())
     seconds = diagnosis.seconds or 0
+    if diagnosis.capture and diagnosis.capture.backend == UNTRACED:
+        return "what can be seen without tracing"
     parts = [duration(seconds)] if seconds >= SHORTEST_TIME else []
     if capture := diagnosis.capture:
         parts += [f"{plural(calls, 'call')} ({BACKENDS.get(capture.backend, capture.backend)})"]
@@ -104,7 +114,34 @@ def _fleet_headline(diagnosis: Diagnosis) -> str:
         is_found = diagnosis.findings or diagnosis.leads
         result = f"{result}, and" if is_found else "no fault found, but"
         result += f" {plural(unclear, 'node')} gave no clear answer"
-    return f"{diagnosis.process or 'The daemon'} on {plural(total, 'node')}: {result}"
+    return f"{' on '.join(filter(None, (process_of(diagnosis), plural(total, 'node'))))}: {result}"
+
+
+def daemon_rows(diagnosis: Diagnosis) -> list[tuple[str, str, str]]:
+    """A name, a state and the rest for each daemon, and then for the nodes that are listed."""
+    rows = [
+        (
+            each.name,
+            each.state.value,
+            ", ".join(filter(None, (f"pid {each.pid}" * bool(each.pid), each.summary))),
+        )
+        for each in diagnosis.daemons
+    ]
+    listed, rest = diagnosis.listed_nodes[:MOST_LISTED], diagnosis.listed_nodes[MOST_LISTED:]
+    rows += [
+        (plural(each.count, "node"), each.state, ": ".join(filter(None, (each.nodes, each.reason))))
+        for each in listed
+    ]
+    if rest:
+        count = plural(sum(each.count for each in rest), "node")
+        rows.append((count, "others", f"for {plural(len(rest), 'more reason')}; see --format json"))
+    return rows
+
+
+def group_summary(group: NodeGroup) -> str:
+    """What the scheduler says of some nodes, and what they answered."""
+    listed = f"({group.scheduler_state})" if group.scheduler_state else ""
+    return " ".join(filter(None, (listed, group.summary)))
 
 
 def headline(diagnosis: Diagnosis) -> str:
@@ -188,7 +225,7 @@ def repeated(cycle: Cycle) -> str:
 
 def sampling(diagnosis: Diagnosis) -> str:
     capture = diagnosis.capture
-    if capture is None:
+    if capture is None or capture.backend == UNTRACED:
         return ""
     lost = f"{plural(capture.lost, 'event')} lost" if capture.lost else "no events lost"
     if not capture.sampled_out:

@@ -54,8 +54,11 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[str]], figures: bool =
 
 def _blocks(diagnosis: Diagnosis) -> Iterator[str]:
     yield f"# {prose(contents.headline(diagnosis))}"
-    nodes = [(g.state.value, f"{g.count:,}", g.nodes, g.summary) for g in diagnosis.nodes]
+    nodes = [
+        (g.state.value, f"{g.count:,}", g.nodes, contents.group_summary(g)) for g in diagnosis.nodes
+    ]
     yield table(("state", "count", "nodes", "summary"), nodes)
+    yield table(("name", "state", "summary"), contents.daemon_rows(diagnosis))
     for cause in contents.roots(diagnosis):
         yield from _cause(diagnosis, cause)
     if diagnosis.leads:

@@ -5,6 +5,7 @@ from enum import IntEnum
 
 from diag._model.diagnosis import Diagnosis, Finding, Lead, Verdict
 from diag._model.instructions import COMMAND
+from diag._model.phrases import series
 from diag._report import contents
 from diag._report.printable import printable
 from diag._report.shorten import shorten, with_times
@@ -39,7 +40,11 @@ def failure(status: Status, message: str) -> str:
 
 def render(diagnosis: Diagnosis) -> str:
     line = f"DIAG {status_of(diagnosis).name} - {inert(_headline(diagnosis))}"
-    rest = [f"Nodes {g.nodes}: {g.state.value} {g.summary}".rstrip() for g in diagnosis.nodes]
+    rest = [
+        f"Nodes {g.nodes}: {g.state.value} {contents.group_summary(g)}".rstrip()
+        for g in diagnosis.nodes
+    ]
+    rest += (f"{name}: {state}, {more}" for name, state, more in contents.daemon_rows(diagnosis))
     rest += [line for finding in diagnosis.findings for line in _described(finding)]
     rest += (f"Lead: {_with_quote(lead)}" for lead in diagnosis.leads)
     rest += (f"Past {each.id}: {each.summary}" for each in contents.past_roots(diagnosis))
@@ -52,6 +57,7 @@ def _headline(diagnosis: Diagnosis) -> str:
     urgent = {f.explained_by or f.key for f in diagnosis.findings if contents.is_urgent(f)}
     if diagnosis.not_running and not urgent:
         daemon = "On some nodes the daemon" if diagnosis.nodes else diagnosis.process
+        daemon = series(d.name for d in diagnosis.daemons if d.pid is None) or daemon
         return f"{daemon} is not running"
     if causes := sorted(contents.roots(diagnosis), key=lambda cause: cause.key not in urgent):
         others = ", ".join(dict.fromkeys(finding.id for finding in causes[1:]))

@@ -1,6 +1,7 @@
 """The report as gauges, for node_exporter's textfile collector."""
 
 import time
+from collections import Counter
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
@@ -44,6 +45,14 @@ def render(diagnosis: Diagnosis) -> str:
         put("past_fault", "1 for each root cause that is over.", 1, id=fault.id, key=fault.key)
     for state, nodes in node_counts(diagnosis).items():
         put("nodes", "Nodes of a fleet in each state.", nodes, state=state.value)
+    for (name, condition), alike in Counter((d.name, d.state) for d in diagnosis.daemons).items():
+        put(
+            "daemons",
+            "Daemons of a check in each state.",
+            alike,
+            daemon=name,
+            state=condition.value,
+        )
     for name, count in sorted(diagnosis.syscalls.items()):
         put("syscall_calls", "Calls in the time observed.", count.calls, syscall=name)
         put("syscall_errors", "Failed calls in the time observed.", count.errors, syscall=name)

@@ -13,6 +13,7 @@ LABEL_WIDTH = 7
 MOST_OF_A_CYCLE = 12
 WIDEST_NAME = 32  # of an input; a longer one gets a line of its own
 _STYLES = {Verdict.CLEAR: "green", Verdict.PROBLEM: "bold", Verdict.INCONCLUSIVE: "yellow"}
+_DAEMON_STYLES = {"running": "green", "stopped": "red", "dead": "red"}
 _NODE_STYLES = {NodeState.CLEAR: "green", NodeState.PROBLEM: "red"}
 
 
@@ -22,6 +23,7 @@ def render(diagnosis: Diagnosis, *, colour: bool = False) -> str:
     blocks = [
         [pen(line, _STYLES[diagnosis.verdict]) for line in headline],
         _nodes(diagnosis.nodes, pen),
+        _daemons(contents.daemon_rows(diagnosis), pen),
         *(spaced(_cause(diagnosis, cause, pen)) for cause in contents.roots(diagnosis)),
         *(_lead(diagnosis, lead, pen) for lead in diagnosis.leads),
         _past(diagnosis, pen),
@@ -58,10 +60,18 @@ def _nodes(groups: Sequence[NodeGroup], pen: Pen) -> Iterator[str]:
     for group in groups:
         state = pen(group.state.value.ljust(states), _NODE_STYLES.get(group.state, "yellow"))
         label = f"{state}  {group.count:>{digits},}  "
-        row = f"{group.nodes}  {group.summary}".rstrip()
+        summary = contents.group_summary(group)
+        row = f"{group.nodes}  {summary}".rstrip()
         # A node set stays whole, to be pasted.
-        apart = [group.nodes, *wrapped(group.summary, WIDTH - indent)]
+        apart = [group.nodes, *wrapped(summary, WIDTH - indent)]
         yield from hanging(label, indent, [row] if len(row) <= WIDTH - indent else apart)
+
+
+def _daemons(rows: Sequence[tuple[str, str, str]], pen: Pen) -> Iterator[str]:
+    names, states = (max((len(row[column]) for row in rows), default=0) for column in (0, 1))
+    for name, state, rest in rows:
+        label = f"{name:{names}}  {pen(state.ljust(states), _DAEMON_STYLES.get(state, 'bold'))}  "
+        yield from paragraph(rest, min(names + states + 4, WIDTH // 2 + 10), label)
 
 
 def _cause(diagnosis: Diagnosis, cause: Finding, pen: Pen) -> Iterator[Iterable[str]]:

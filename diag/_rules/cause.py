@@ -66,6 +66,8 @@ class Fault:
     values: dict[str, object] = field(default_factory=dict)  # for placeholders and conditions
     ties: set[tuple[Tie, object]] = field(default_factory=set)  # beyond subject and evidence
     peers: set[str] = field(default_factory=set)  # the daemons that it cannot reach, by name
+    leads_to: tuple[Effect, ...] = ()  # besides what its cause does
+    is_effect: tuple[Effect, ...] | None = None  # in place of what its cause is
 
     def __post_init__(self) -> None:
         self.summary = self.summary or f"{who(self.subject)} {self.does}"

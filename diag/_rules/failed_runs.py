@@ -72,7 +72,7 @@ def _counts(state: State, ending: Ending, subject: Subject) -> bool:
     if fact.kind is CHILD_DIED and ending.line not in deaths:
         return False
     if state.capture:
-        is_target = subject.process == state.capture.process
+        is_target = state.target_named(subject.process)
         return not is_target and state[Recovery].course_of(fact) is Course.ONGOING
     has_carried_on = (seconds_between(ending.line, fact.log.last) or 0) > STARTING
     return fact.kind is CHILD_DIED or not has_carried_on or fact.log.started is not ending.started

@@ -13,6 +13,7 @@ from diag._state.state import State
 from diag._state.trackers.facts import Facts
 from diag._state.trackers.log_errors import grade_in
 from diag._state.trackers.recovery import Course, Recovery
+from diag._state.trackers.roll_call import RollCall
 from diag._state.trackers.runs import Runs
 
 JOB_STARTS = fact_kind("job-launched"), fact_kind("job-placed")
@@ -32,6 +33,7 @@ def harmful(state: State, facts: Iterable[Fact]) -> list[Fact]:
 
     def counts(fact: Fact) -> bool:
         count, is_chosen = lines[_likeness(fact)], is_short or _is_asked_for(fact)
+        is_chosen = is_chosen or state[RollCall].is_of_the_job(fact)
         if fact.kind.is_of_jobs:
             return is_chosen or count >= (jobs / 2 if jobs else REPEATED)
         if not fact.kind.is_hint:

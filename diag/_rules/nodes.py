@@ -9,7 +9,9 @@ from diag._model.snapshots import Node
 _LOST = {"down", "fail", "failing", "inval", "invalid_reg", "not_responding", "unk", "unknown"}
 _LOST |= {"state-unknown", "stale", "unresolvable"}
 _DRAINED = {"drain", "drained", "draining", "drng", "offline"}
-_PLANNED = {"powered_down", "power_down", "powering_down", "maint", "maintenance", "future"}
+_UNHEARD = {"not_responding", "unk", "unknown", "state-unknown"}
+_ASLEEP = {"powered_down", "power_down", "powering_down", "future"}
+_PLANNED = _ASLEEP | {"maint", "maintenance"}
 _A_PLAN = re.compile(
     r"(?i)maint|upgrad|updat|reboot|reserv|test|bench|retir|decom|replac|install|imag|patch|power"
     r"|firmware|ticket"
@@ -22,6 +24,19 @@ def is_out(node: Node) -> bool:
         return True
     is_planned = not _PLANNED.isdisjoint(node.states) and not node.reason
     return not (_LOST | _DRAINED).isdisjoint(node.states) and not is_planned
+
+
+def is_unheard(node: Node) -> bool:
+    """Whether the scheduler gets no answer from it, and expects one."""
+    if is_asleep(node):
+        return False
+    # A scheduler that has no word of its own for that calls such a node down.
+    return not _UNHEARD.isdisjoint(node.states) or ("down" in node.states and not node.since)
+
+
+def is_asleep(node: Node) -> bool:
+    """Whether it is meant to be off."""
+    return not _ASLEEP.isdisjoint(node.states)
 
 
 def is_the_schedulers_doing(node: Node) -> bool:

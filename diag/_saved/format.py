@@ -4,7 +4,7 @@ Files must open in every later release, so records and fields may be added but n
 VERSION rises only when an older diag would misread a file by skipping what it does not know.
 """
 
-from diag._model import calls, events, logs, snapshots
+from diag._model import calls, checkup, events, logs, snapshots
 
 NAME = "diag-capture"
 VERSION = 1
@@ -39,4 +39,7 @@ RECORDS: dict[str, type] = {
     "setting": snapshots.Setting,
     "configuration": snapshots.ConfigFile,
     "cpu-samples": snapshots.CpuSamples,
+    "checkup": checkup.Checkup,
+    "daemon": checkup.DaemonRow,
+    "contact": checkup.Contact,
 }

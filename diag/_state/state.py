@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, ClassVar, TypeVar, cast
 
 from diag._model.calls import MULTIPLEXERS, SLEEPS, SYNCS, Call
+from diag._model.checkup import Checkup
 from diag._model.discovery import modules_of, scheduler_modules
 from diag._model.events import CaptureInfo, Exit, Gap, ResetSummaries
 from diag._model.records import Record
@@ -52,7 +53,9 @@ class State:
     def __init__(self) -> None:
         self.sources: list[Source] = []
         self.traces: dict[str, Trace] = {}
-        self.capture: CaptureInfo | None = None
+        self.capture: CaptureInfo | None = None  # the latest; with one, the input is live
+        self.captures: dict[int, CaptureInfo] = {}  # of each daemon, by its place
+        self.checkup: Checkup | None = None
         self.transfer_handlers: dict[str, list[TransferHandler]] = defaultdict(list)
         self._on_success: dict[str, list[CallHandler]] = defaultdict(list)
         self._on_failure: dict[str, list[CallHandler]] = defaultdict(list)
@@ -114,6 +117,13 @@ class State:
             self.traces[source.trace] = Trace(source)
         return self.traces[source.trace]
 
+    def is_target(self, pid: int | None) -> bool:
+        """Whether it is a daemon that a live capture was asked to look at."""
+        return any(capture.pid == pid for capture in self.captures.values())
+
+    def target_named(self, name: str | None) -> CaptureInfo | None:
+        return next((each for each in self.captures.values() if each.process == name), None)
+
     def feed(self, records: Iterable[Record]) -> None:
         """Take records, and later more. This loop is the hot path: keep it flat."""
         source, window = None, self._window
@@ -165,7 +175,9 @@ class State:
         elif isinstance(record, Source):
             self.sources.append(record)
         elif isinstance(record, CaptureInfo):
-            self.capture = record
+            self.capture = self.captures[record.place] = record
+        elif isinstance(record, Checkup):
+            self.checkup = record
         elif isinstance(record, ResetSummaries):
             self.reset_summaries()
 

@@ -143,6 +143,11 @@ class Host:
                 process.terminate()
         wait_for(lambda: not self.processes(name), f"{name} to end on {self.name}")
 
+    def kill(self, name):
+        """End it with no chance to log that."""
+        self.processes(name)[0].kill()
+        wait_for(lambda: not self.processes(name), f"{name} to end on {self.name}")
+
     def path(self, path):
         """One of the host's files, as the machine reaches it."""
         return Path(f"/proc/{self.init.pid}/root{path}")

@@ -2,13 +2,15 @@
 
 import os
 import re
+import time
 
+from diag._causes.jobs.stalled_scripts import TOO_LONG
 from tests.lab import accounting, condor, slurm, sshd
 from tests.lab.hosts import USER
 from tests.support import require_programs, wait_for
 
 SCENARIOS = {}
-PROLOG = "/etc/slurm/prolog"
+PROLOG, EPILOG = "/etc/slurm/prolog", "/etc/slurm/epilog"
 
 FILTER = """\
 table inet site {
@@ -213,6 +215,51 @@ def slurm_black_hole(lab):
         cluster.controller.run("sbatch", *options, user=USER)
     wait_for(lambda: not cluster.controller.run("squeue", "-h").stdout, "the jobs to end")
     return cluster.controller, "slurmctld"
+
+
+@scenario
+def slurm_dead_node(lab):
+    node = slurm.Slurm(lab, ["cn01"]).start().nodes["cn01"]
+    node.kill("slurmd")
+    return node, "slurmd"
+
+
+@scenario
+def slurm_frozen_controller(lab):
+    head = slurm.Slurm(lab, ["cn01"], subnet="192.0.2").start().controller
+    head.processes("slurmctld")[0].suspend()
+    return head, "slurmctld"
+
+
+def troubled_cluster(lab):
+    """Six nodes: idle, drained, slurmd dead, INVAL, stuck COMPLETING and firewalled."""
+    require_programs("nft")
+    settings = f"Epilog={EPILOG}\nSlurmdTimeout=15\nMessageTimeout=5\nTCPTimeout=1\n"
+    names = [f"cn{n:02}" for n in range(1, 7)]
+    cluster = slurm.Slurm(lab, names, subnet="192.0.2", settings=settings)
+    head, nodes = cluster.controller, cluster.nodes
+    for host in lab.hosts.values():
+        lines = host.read(slurm.CONFIGURATION).replace("SlurmdParameters=config_overrides", "")
+        lines = lines.replace("17004 CPUs=2 RealMemory=500", f"17004 RealMemory={10**9}")
+        host.write(slurm.CONFIGURATION, lines.replace("CPUs=2 ", ""))
+    cluster.write_on_nodes(EPILOG, "true")
+    nodes["cn05"].write(EPILOG, "#!/bin/sh\nmkfifo /tmp/licence; cat /tmp/licence\n", mode=0o755)
+    sshd.trust(head, lab.hosts.values())
+    cluster.start(["idle", "idle", "idle", "inval", "idle", "idle"])
+    cluster.submit(nodes="cn05")
+    wait_for(nodes["cn05"].path("/tmp/licence").exists, "the epilog")
+    hung = time.monotonic()
+    head.run("scontrol", "update", "NodeName=cn02", "State=DRAIN", "Reason=bad DIMM")
+    nodes["cn03"].kill("slurmd")
+    nodes["cn06"].run("nft", "-f", "-", input=FILTER.replace("17001", "17006"))
+    wait_for(lambda: all("*" in cluster.states()[n] for n in (2, 5)), "two nodes to be missed")
+    time.sleep(max(0, hung + TOO_LONG - time.monotonic()))
+    return cluster
+
+
+@scenario
+def slurm_troubles(lab):
+    return troubled_cluster(lab).controller, "slurmctld"
 
 
 def odd_cluster(lab):

@@ -73,7 +73,7 @@ class Slurm:
             return "CgroupPlugin=cgroup/v1\nCgroupAutomount=no\n"
         return "CgroupPlugin=disabled\n"
 
-    def start(self):
+    def start(self, states=None):
         for host in (self.controller, *self.nodes.values()):
             self.start_munged(host)
         if accounting.CLUSTER_SETTINGS in self.controller.read(CONFIGURATION):
@@ -84,18 +84,20 @@ class Slurm:
         wait_for(lambda: "Running as primary" in self.controller.read(CONTROLLER_LOG), "slurmctld")
         for host in self.nodes.values():
             host.start("slurmd")
-        wait_for(self._all_nodes_idle, "the nodes to register")
+        wait_for(
+            lambda: self.states() == (states or ["idle"] * len(self.nodes)), "the nodes to register"
+        )
         return self
 
-    def _all_nodes_idle(self):
-        states = self.controller.run("sinfo", "-h", "-N", "-o", "%t", check=False).stdout.split()
-        return states == ["idle"] * len(self.nodes)
+    def states(self):
+        return self.controller.run("sinfo", "-h", "-N", "-o", "%t", check=False).stdout.split()
 
     def start_munged(self, host):
         host.run("munged", user="munge")
 
-    def submit(self, script="true"):
-        sbatch = ("sbatch", "--output=/dev/null", f"--wrap={script}")
+    def submit(self, script="true", *options, nodes=None):
+        options = (*options, *([f"--nodelist={nodes}"] if nodes else []))
+        sbatch = ("sbatch", "--parsable", "--output=/dev/null", *options, f"--wrap={script}")
         return self.controller.run(*sbatch, user=USER, check=False)
 
     def stream_jobs(self, pause=0.3):

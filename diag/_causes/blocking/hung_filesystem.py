@@ -7,14 +7,15 @@ beyond the reach of signals, or fail with ESTALE again and again.
 import re
 from collections.abc import Iterator
 
-from diag._daemons import fact_kind
+from diag._daemons import fact_kind, kinds, recognise
 from diag._daemons.advice import Step
 from diag._model.calls import OPENS, PATH_CALLS, READS, SYNCS, WRITES
 from diag._model.diagnosis import Confidence, Subject
 from diag._model.phrases import duration
+from diag._model.snapshots import Mount
 from diag._rules.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote, Urgency, subject_of
 from diag._rules.consequences import path_of, refusal
-from diag._rules.effects import DIES, STALLS, STRANDS_JOBS, Effect, Level, Tie
+from diag._rules.effects import DIES, DRAINS, STALLS, STRANDS_JOBS, Effect, Level, Tie
 from diag._rules.hung_tasks import hung_tasks
 from diag._rules.logged import current, host_of, host_ties, logged, urgency_of
 from diag._rules.mounts import is_remote, is_stored, mount_of
@@ -26,12 +27,13 @@ from diag._rules.stuck_calls import (
     stuck_outside_calls,
 )
 from diag._state.state import State
+from diag._state.trackers.cluster import Cluster
 from diag._state.trackers.failures import Failures
 from diag._state.trackers.listings import Listings
 from diag._state.trackers.wait_chains import WaitChains
 from diag._state.trackers.waits import Waits
 
-HUNG = fact_kind("filesystem-hung")
+HUNG, HOOK_FAILED = fact_kind("filesystem-hung"), fact_kind("hook-failed")
 LINES_EACH = 20
 LONG_SYNC = 30  # seconds
 REPEATED = 3  # ESTALE once or twice is a file that another client replaced
@@ -48,6 +50,7 @@ _WHEN_STALE: list[str | Step] = [
     "Mounting it afresh fails every job that has files open there, so let those finish first.",
     Step("Then remount it, and restart {process}.", restarts=True),
 ]
+_FAILS_SCRIPTS = (Effect("hook-failed", Tie.HOST | Tie.PROCESS), DRAINS)
 _OR_FIFO = "A FIFO would block in the same way; the kernel stack tells them apart."
 _READ_THE_STACK = (
     "Read the call trace that the kernel logged with it, which names the file system or driver "
@@ -58,7 +61,7 @@ _READ_THE_STACK = (
 def detect(state: State) -> Iterator[Fault]:
     seen = list(_blocked(state)) or list(_in_kernel(state))
     seen += [*_stale(state), *_given_up(state)]
-    yield from seen
+    yield from (*seen, *_in_scripts(state), *_asked(state))
     yield from _logged(state, is_seen=bool(seen))
 
 
@@ -170,6 +173,49 @@ def _given_up(state: State) -> Iterator[Fault]:
                 evidence=[Quote(call, f"took {duration(seconds)}"), *proof],
                 subject=subject_of(state, process, path=path),
             )
+
+
+def _in_scripts(state: State) -> Iterator[Fault]:
+    """Stale handles in the output of a site's script that failed."""
+    for fact in current(state, HOOK_FAILED):
+        for said in recognise(fact["reason"]):
+            if kinds()[said.kind] is HUNG:
+                path = said.fields.get("path")
+                key, place, proof = _place(state, path)
+                yield Fault(
+                    key_suffix=key,
+                    summary=f"A script of the site's gets a stale file handle"
+                    f"{f' for {path}' if path else ''}: the server no longer knows the file "
+                    f"system {place}.",
+                    confidence=LIKELY,
+                    evidence=[logged(fact), *proof],
+                    subject=subject_of(state, fact, path=path),
+                    facts=[fact],
+                    fix=[*_WHEN_STALE[:2], "Then remount it."],
+                    leads_to=_FAILS_SCRIPTS,
+                )
+
+
+def _asked(state: State) -> Iterator[Fault]:
+    """Mounts that failed when `diag check` asked them."""
+    said = [fact["reason"] for fact in current(state, HOOK_FAILED)]
+    said += [node.reason or "" for node in state[Cluster].nodes]
+    for mount in (row for row in state[Listings].rows(Mount) if row.state):
+        is_named = any(re.search(rf"{re.escape(mount.path)}(?![\w-])", text) for text in said)
+        is_stale, is_silent = mount.state == "ESTALE", mount.state == "silent"
+        does = "gives stale file handles" if is_stale else "is not answering"
+        yield Fault(
+            key_suffix=mount.path,
+            summary=f"The file system mounted on {mount.path} ({mount.type} from {mount.device}) "
+            f"{does}.",
+            # A busy server can take that long.
+            confidence=CONFIRMED if not is_silent else LIKELY if is_named else POSSIBLE,
+            evidence=[Quote(mount)],
+            subject=Subject(path=mount.path),
+            fix=[*_WHEN_STALE[:2], "Then remount it."] if is_stale else [],
+            values={"remote": True},
+            leads_to=_FAILS_SCRIPTS if is_named else (),
+        )
 
 
 def _logged(state: State, *, is_seen: bool) -> Iterator[Fault]:

@@ -25,7 +25,7 @@ NEARLY_FULL = 200_000  # bytes; Linux gives a socket 212,992 unless it asks for 
 def detect(state: State) -> Iterator[Fault]:
     looks = defaultdict(list)
     for row in state[Listings].rows(SocketRow):
-        is_its_own = not state.capture or row.pid == state.capture.pid
+        is_its_own = not state.capture or state.is_target(row.pid)
         if row.file.local and row.file.local.port and not row.file.peer and is_its_own:
             looks[row.file.protocol, row.file.local].append(row)
     for rows in looks.values():

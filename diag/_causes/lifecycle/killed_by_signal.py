@@ -53,7 +53,7 @@ def detect(state: State) -> Iterator[Fault]:
         name, urgency = name_of_dead(state, death), urgency_of_deaths(state, [death])
         if name in looping or urgency is None:
             continue
-        if state.capture and death.fact and name == state.capture.process:
+        if death.fact and state.target_named(name):
             continue  # the target is alive, so this was an earlier run
         origin = death.life.signals.get(death.signal or "")
         why, was_sent = _why(state, death, origin)

@@ -38,18 +38,14 @@ def detect(state: State) -> Iterator[Fault]:
     for stop in state[Stops].latest.values():
         faults += _traced(state, stop) if _is_the_daemon(state, stop.process) else ()
     told = set(filter(None, _holding_others_up(state))) if faults else set()
-    yield from (f for f in faults if f.subject.pid not in told or _is_target(state, f.subject.pid))
-
-
-def _is_target(state: State, pid: int | None) -> bool:
-    return state.capture is not None and pid == state.capture.pid
+    yield from (f for f in faults if f.subject.pid not in told or state.is_target(f.subject.pid))
 
 
 def _is_the_daemon(state: State, process: Process) -> bool:
     """False for a job: schedulers and shells suspend those on purpose."""
     name, root = name_of(state, process), process.trace.root
     is_worker = name is not None and name == name_of(state, root)
-    return _is_target(state, process.pid) or process is root or is_worker or is_daemon(name)
+    return state.is_target(process.pid) or process is root or is_worker or is_daemon(name)
 
 
 def _matters(state: State, standstill: Standstill) -> bool:

@@ -27,6 +27,7 @@ from diag._rules.cause import (
     subject_of,
 )
 from diag._rules.consequences import is_failing_exit
+from diag._rules.contacts import covering, failed_contacts
 from diag._rules.effects import DIES, DRAINS, LOSES_NODE, Effect, Level, Tie
 from diag._rules.logged import after_all, current, logged, urgency_of
 from diag._rules.peer_trouble import (
@@ -44,6 +45,7 @@ from diag._state.trackers.connections import Connections, Peer
 from diag._state.trackers.facts import STARTED, Facts
 from diag._state.trackers.listings import Listings
 from diag._state.trackers.recovery import Recovery
+from diag._state.trackers.roll_call import RollCall
 from diag._state.trackers.waits import Waits
 
 REASONS = {
@@ -63,6 +65,11 @@ HANGING = 3  # seconds in a connect
 MANY_FOR_A_PATH, MANY_BEFORE_SUCCESS = 10, 50  # failures
 START_UP = 3  # refusals that are usual while daemons start together
 NO_BACK_OFF = 20  # attempts a second
+_LOG_IN = "Log in to that node, and run `diag attach` on its daemon or start it."
+_FROM_THE_CONTROLLER = (
+    "On the controller, run `diag check --node {host}`, which tells a filtered port from a wrong "
+    "address."
+)
 # Libraries try these in case they are there. Those that authenticate have causes of their own.
 _OPTIONAL = re.compile(
     r"nscd|/sss/|nslcd|winbind|/systemd/|dbus|/bus$|/dev/log|X11|pulse|avahi|gssproxy|kcm|"
@@ -77,7 +84,14 @@ def detect(state: State) -> Iterator[Fault]:
         *(_fault(state, peer) for peer in peers if _counts(peer) and not _is_a_fallbacks(peer)),
         *_hanging(state),
     ]
-    yield from (*joined(traced, said), *_silent_nodes(state))
+    tried = list(failed_contacts(state))
+    others = []
+    for fault in (*joined(traced, said), *_silent_nodes(state)):
+        if same := covering(state, fault, tried):
+            same.evidence += fault.evidence[:1]
+        else:
+            others.append(fault)
+    yield from (*tried, *others)
 
 
 def _failures_by_peer(state: State) -> Iterator[list[Fact]]:
@@ -163,7 +177,7 @@ def _silent_nodes(state: State) -> Iterator[Fault]:
             subject=subject,
             facts=list(dict.fromkeys(silent.values())),
             confirm=["ping -c 1 {host}"],
-            fix=["Log in to that node, and run `diag attach` on its daemon or start it."],
+            fix=[_FROM_THE_CONTROLLER if subject.host in state[RollCall].own_nodes else _LOG_IN],
             values={"node": subject.host},
         )
 

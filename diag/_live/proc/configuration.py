@@ -93,6 +93,11 @@ class Configuration:
             if path not in resolver:
                 yield _as_a_whole(file, source, info)
 
+    @property
+    def in_force(self) -> InForce:
+        """The settings that were last read."""
+        return self._in_force
+
     def logs(self, profile: Profile) -> list[str]:
         """Where the settings that were last read put the daemon's logs, if they say."""
         syntax = syntaxes().get(profile.family)
@@ -103,11 +108,11 @@ class Configuration:
         return [f"{folder}/{posixpath.basename(log)}" for log in profile.logs] if folder else []
 
     def _main_files(self, info: ProcessInfo, profile: Profile) -> list[str]:
-        if _argument(info.command, profile.fetch_option):
+        if argument_of(info.command, profile.fetch_option):
             return [profile.fetched_config]
-        chosen = _argument(info.command, profile.config_option)
+        chosen = argument_of(info.command, profile.config_option)
         if not chosen and profile.config_variable:
-            chosen = _argument(strings_of(self._pid, "environ"), f"{profile.config_variable}=")
+            chosen = argument_of(strings_of(self._pid, "environ"), f"{profile.config_variable}=")
         folder = procfs.link(f"{self._pid}/cwd") or "/"
         return [posixpath.join(folder, chosen)] if chosen else list(profile.config)
 
@@ -145,7 +150,7 @@ def _as_a_whole(file: Whole, source: Source, info: ProcessInfo) -> ConfigFile:
     )
 
 
-def _argument(words: tuple[str, ...], option: str) -> str | None:
+def argument_of(words: tuple[str, ...], option: str) -> str | None:
     """What follows an option, in the same word or in the next."""
     for word, following in zip(words, (*words[1:], None), strict=False) if option else ():
         if word.startswith(option):

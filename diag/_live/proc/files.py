@@ -3,8 +3,10 @@
 import errno
 import fnmatch
 import os
+import re
 import stat
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import BinaryIO, NamedTuple
@@ -14,8 +16,10 @@ from diag._live.proc import procfs
 LARGEST_FILE = 4 * 2**20  # bytes, for one that is read whole
 TAIL = 512 * 2**10
 LONGEST_COUNT = 256 * 2**20  # bytes that are read only to number a log's lines
+LONGEST_SEARCH = 64 * 2**20  # bytes at the end of a log in which a name is looked for
 COUNT_TIMEOUT = 0.5  # seconds
 FIRST_PERSON = 1000  # lower uids are system accounts
+LONGEST_QUOTE = 400
 MOST_LINKS = 40
 MOST_MATCHES = 64
 _BLOCK = 2**20
@@ -114,6 +118,18 @@ def tail_by_path(pid: int, path: str, mark: Bookmark) -> Tail | None:
     with suppress(OSError, ValueError), _located(pid, path) as handle:
         return _tail(pid, handle, mark, held=False)
     return None
+
+
+def lines_with(pid: int, path: str, wanted: re.Pattern[bytes], most: int) -> list[str]:
+    """The last lines of a log in which the pattern is found."""
+    with suppress(OSError, ValueError), _located(pid, path) as handle, _opened(pid, handle) as file:
+        file.seek(max(0, os.fstat(handle).st_size - LONGEST_SEARCH))
+        data = file.read(LONGEST_SEARCH)
+        places = deque((found.start() for found in wanted.finditer(data)), maxlen=4 * most)
+        starts = dict.fromkeys(data.rfind(b"\n", 0, place) + 1 for place in places)
+        lines = (data[start : start + LONGEST_QUOTE].partition(b"\n")[0] for start in starts)
+        return [line.decode("utf-8", "replace") for line in lines][-most:]
+    return []
 
 
 def tail_by_descriptor(pid: int, fd: int, mark: Bookmark) -> Tail | None:

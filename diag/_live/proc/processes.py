@@ -54,7 +54,7 @@ def process_info(source: Source, pid: int) -> ProcessInfo | None:
         name=stat.name,
         state=status["State"][0],
         parent=stat.parent,
-        user=_user_name(int(status["Uid"].split()[1])),  # a name can fool psutil's uids()
+        user=user_name(int(status["Uid"].split()[1])),  # a name can fool psutil's uids()
         command=command_line(pid),
         threads=len(tids),
         tids=tids,
@@ -72,7 +72,7 @@ def service_in(groups: str, own_groups: str) -> str | None:
     return theirs[1] if theirs and not (ours and ours[1] == theirs[1]) else None
 
 
-def _user_name(uid: int) -> str:
+def user_name(uid: int) -> str:
     """The name in /etc/passwd, or the number. psutil's username() asks a service that may hang."""
     with suppress(OSError), open("/etc/passwd", errors="replace") as accounts:
         for account in accounts:

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from multiprocessing.connection import Connection, Pipe
-from typing import NoReturn, TypeVar
+from typing import Generic, NoReturn, TypeVar
 
 from diag._live.helpers import fork
 
@@ -15,27 +15,36 @@ RECHECK_AFTER = 30  # seconds
 T = TypeVar("T")
 
 
+class Collector(Generic[T]):
+    """Takes what `items` yields in a thread, which diag never has to wait for."""
+
+    def __init__(self, items: Iterable[T]) -> None:
+        self._found: list[T] = []
+        self._errors: list[Exception] = []
+        self._thread = threading.Thread(target=self._collect, args=(items,), daemon=True)
+        self._thread.start()
+
+    def _collect(self, items: Iterable[T]) -> None:
+        try:
+            for item in items:
+                self._found.append(item)  # one by one, as the next may never come
+        except Exception as error:
+            self._errors.append(error)
+
+    def result(self, seconds: float, if_late: Iterable[T] = ()) -> list[T]:
+        """What has come within this much more time, and then `if_late` unless that was all."""
+        self._thread.join(max(0, seconds))
+        if self._errors:
+            raise self._errors[0]
+        return [*self._found, *if_late] if self._thread.is_alive() else self._found
+
+
 def collect_with_timeout(items: Iterable[T], seconds: float, if_late: Iterable[T] = ()) -> list[T]:
     """What `items` yields within the time, and then `if_late` unless that was all.
 
     For reads of /proc that take one of the target's locks. Such a wait ends when diag exits.
     """
-    found: list[T] = []
-    errors: list[Exception] = []
-
-    def collect() -> None:
-        try:
-            for item in items:
-                found.append(item)  # one by one, as the next may never come
-        except Exception as error:
-            errors.append(error)
-
-    thread = threading.Thread(target=collect, daemon=True)
-    thread.start()
-    thread.join(seconds)
-    if errors:
-        raise errors[0]
-    return [*found, *if_late] if thread.is_alive() else found
+    return Collector(items).result(seconds, if_late)
 
 
 class Schedule:

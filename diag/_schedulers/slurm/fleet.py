@@ -71,19 +71,27 @@ def _with_mismatches(answers: Sequence[Answer], filter: Filter) -> tuple[list[An
     return result, [note] if routine else []
 
 
+def _daemon(answer: Answer) -> str:
+    """The daemon that it attached to or, after `check`, the one that its slurm.conf is for."""
+    checked = {each.name for each in answer.diagnosis.daemons} if answer.diagnosis else set()
+    return answer.daemon or (CONTROLLER if CONTROLLER in checked else "slurmd")
+
+
 def _routine(
     answers: Sequence[Answer], known: Iterable[int], mismatches: Mapping[int, Finding]
 ) -> set[int]:
     """Those merely suspected, if most of their kind are, as after any change of the file."""
     doubtful = [n for n, each in mismatches.items() if each.confidence is Confidence.POSSIBLE]
-    everyone, suspects = (Counter(answers[n].daemon for n in each) for each in (known, doubtful))
-    return {n for n in doubtful if 2 * suspects[answers[n].daemon] > everyone[answers[n].daemon]}
+    everyone, suspects = (Counter(_daemon(answers[n]) for n in each) for each in (known, doubtful))
+    return {
+        n for n in doubtful if 2 * suspects[_daemon(answers[n])] > everyone[_daemon(answers[n])]
+    }
 
 
 def _accused(answer: Answer, complaint: Finding, nodes: Collection[str]) -> set[str]:
     if complaint.id not in _COMPLAINTS or not complaint.ongoing:
         return set()
-    if answer.daemon != CONTROLLER:
+    if _daemon(answer) != CONTROLLER:
         return {short_name(answer.node)}
     accused = set(map(short_name, expand(complaint.subject.host or "")))
     if complaint.id == MISMATCH:  # a relay's other hosts are its victims
@@ -128,19 +136,19 @@ def _slurm_conf(answer: Answer) -> Configuration | None:
 
 def _standard(files: Sequence[tuple[Answer, Configuration]]) -> _Standard:
     """The controller's file if it is known, or else the commonest."""
-    voters = [pair for pair in files if pair[0].daemon == CONTROLLER] or files
+    voters = [pair for pair in files if _daemon(pair[0]) == CONTROLLER] or files
     counts = Counter(file.digest for _, file in voters)
     answer, file = min(voters, key=lambda pair: (-counts[pair[1].digest], pair[0].node))
     most = counts[file.digest]
     owners = f"the controller's on {answer.node}"
-    if answer.daemon != CONTROLLER:
+    if _daemon(answer) != CONTROLLER:
         owners = f"the one on {fold(each.node for each, f in files if f.digest == file.digest)}"
     settled = list(counts.values()).count(most) == 1
     return _Standard(file.digest, owners, answer.node, file.path, settled)
 
 
 def _mismatch(answer: Answer, file: Configuration, standard: _Standard) -> Finding | None:
-    node, path, daemon = answer.node, file.path, answer.daemon
+    node, path, daemon = answer.node, file.path, _daemon(answer)
     seen = _sighting(node, path, file.digest)
     finding = partial(Finding, id=MISMATCH, subject=Subject(process=daemon, host=node, path=path))
     reload = f"Restart {daemon} there, which running jobs survive, or run `scontrol reconfigure`."

@@ -12,13 +12,14 @@ from diag._daemons.profile import Repeats
 from diag._model.logs import LogLine
 from diag._model.node_sets import short_name
 from diag._model.snapshots import ProcessInfo
-from diag._model.source import is_later, seconds_between
+from diag._model.source import Source, is_later, seconds_between
 from diag._state.fact import Fact
 from diag._state.identity import full_name
 from diag._state.state import State, Tracker
 from diag._state.tally import Bounded
 from diag._state.trackers.facts import STARTED, Facts
 from diag._state.trackers.logs_read import LogsRead
+from diag._state.trackers.roll_call import RollCall
 
 OVERDUE, MENDED = 3, 2  # times its longest pause so far, without and with a sign of its end
 LONGEST_QUIET = 3600  # seconds
@@ -53,7 +54,7 @@ class Recovery(Tracker):
         super().__init__(state)
         self._latest: Bounded[object, LogLine] = Bounded(50_000)  # of each ending, or work
         self._relapses: Bounded[Fact, _Relapse] = Bounded(20_000)
-        self._target: ProcessInfo | None = None
+        self._targets: dict[Source, ProcessInfo] = {}  # the latest look at each
         state.on_record(ProcessInfo, self._described)
         every = kinds().values()
         names = ((kind, name) for kind in every for name in (kind.ended_by, *kind.prevents))
@@ -88,7 +89,8 @@ class Recovery(Tracker):
             return None
         if self.state.capture and not fact.log.writer:
             live = [trace.last for trace in self.state.traces.values() if trace.source.live]
-            ends = [record.time for record in (*live, self._target, fact.log.last) if record]
+            latest = (*live, *self._targets.values(), self.state.checkup, fact.log.last)
+            ends = [record.time for record in latest if record]
         else:
             ends = [self.state[LogsRead].end_of(fact.log)]
         return max(filter(None, [last.time, *ends]), default=last.time) - last.time
@@ -124,7 +126,8 @@ class Recovery(Tracker):
 
     def _is_quiet(self, fact: Fact) -> bool:
         age, capture = self.age_of(fact), self.state.capture
-        if age is None:
+        roll = self.state[RollCall]
+        if age is None or roll.came_with_a_fall(fact) or roll.is_of_the_job(fact):
             return False
         overdue = OVERDUE * fact.longest_silence
         least: float = fact.profile.quiet_after or loaded()[GENERIC].quiet_after
@@ -134,10 +137,11 @@ class Recovery(Tracker):
 
     def _predates_run(self, fact: Fact, age: float) -> bool:
         """Whether the daemon has been restarted since, and has had time to log it again."""
-        last, started, target = fact.lines.last, fact.log.started, self._target
+        last, started = fact.lines.last, fact.log.started
         is_live = self.state.capture and not fact.log.writer
-        if is_live and target and target.started and fact.daemon == full_name(target.name):
-            return (last.time or 0) < target.started - ROUGHNESS
+        for target in self._targets.values() if is_live else ():
+            if target.started and fact.daemon == full_name(target.name):
+                return (last.time or 0) < target.started - ROUGHNESS
         if not started or started.time is None or started.line < last.line:
             return False
         return bool(is_live) or (last.time or 0) + age - started.time > SETTLED
@@ -162,8 +166,8 @@ class Recovery(Tracker):
             self._relapses[fact] = _Relapse(ending, longest)
 
     def _described(self, info: ProcessInfo) -> None:
-        if info.source.live and (self._target is None or self._target.pid == info.pid):
-            self._target = info
+        if info.source.live and self._targets.get(info.source, info).pid == info.pid:
+            self._targets[info.source] = info
 
 
 def _match(fault: Kind, sign: str) -> _Match:

@@ -1,4 +1,4 @@
-"""condor_q: plain, -nobatch, -hold, and the attributes of a hold from -long."""
+"""condor_q: plain, -nobatch, -hold, -run, and the attributes of a hold from -long."""
 
 import re
 from collections.abc import Sequence
@@ -16,7 +16,8 @@ _FRAME = re.compile(
 )
 _ROW = re.compile(
     r"(?P<id>\d+\.\d+) +(?P<user>\S+) +\d+/\d+ +\d+:\d\d +"
-    r"(?:\d+\+[\d:]{8} +(?P<state>[A-Z<>]) .*|(?:\d+/\d+ +)?(?P<reason>\D.*))"
+    r"(?:\d+\+[\d:]{8} +(?:(?P<state>[A-Z<>]) .*|(?:\S+@)?(?P<host>[\w.-]+))"
+    r"|(?:\d+/\d+ +)?(?P<reason>\D.*))"
 )
 _ATTRIBUTE = re.compile(r'(?:Last)?HoldReason(?: = "(.+?)"?|Code = (\d+))')
 
@@ -28,11 +29,11 @@ class CondorQ(Listing):
     def read(self, number: int, text: str) -> Sequence[Job] | None:
         place = self.place(number, text)
         if found := _ROW.fullmatch(text):
-            state = _STATES.get(found["state"] or "H", "running")
-            id, user, reason = found.group("id", "user", "reason")
-            return [
-                Job(**place, scheduler="htcondor", id=id, state=state, user=user, reason=reason)
-            ]
+            id, user, reason, host = found.group("id", "user", "reason", "host")
+            state = _STATES.get(found["state"] or ("H" if reason else "R"), "running")
+            job = Job(**place, scheduler="htcondor", id=id, state=state, user=user, reason=reason)
+            job.nodes = host
+            return [job]
         if found := _ATTRIBUTE.fullmatch(text):
             is_said, self._has_reason = self._has_reason and not found[1], bool(found[1])
             reason = found[1] or f"hold code {found[2]}"

@@ -28,8 +28,16 @@ class PbsNodes(Blocks):
         if states == ("various",) and (reason or "").startswith("node down"):
             states = ("down",)  # a host whose vnodes differ
         is_free = states == ("free",)
+        port = values.get("Port") or values.get("mom_service_port", "")
         return Node(
-            **place, scheduler="pbs", name=name, states=states, is_free=is_free, reason=reason
+            **place,
+            scheduler="pbs",
+            name=name,
+            states=states,
+            is_free=is_free,
+            reason=reason,
+            address=values.get("Mom"),
+            port=int(port) if re.fullmatch(r"[0-9]{1,5}", port) else None,
         )
 
 

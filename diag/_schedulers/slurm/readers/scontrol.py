@@ -1,13 +1,16 @@
 """scontrol show node and scontrol show job."""
 
 import re
+from contextlib import suppress
+from datetime import datetime
 
 from diag._model.snapshots import Job, Node
 from diag._readers.listings.blocks import Blocks
 from diag._readers.listings.context import Place
 
 _KEY = r"[A-Z][\w:/]{1,40}"
-_SIGNATURE = re.compile(r" ?\[([^\s@\[]+)@[^\[\]]*\]$")
+_SIGNATURE = re.compile(r" ?\[([^\s@\[]+)@([^\[\]]*)\]$")
+_UNAVAILABLE = re.compile(r"UnavailableNodes:(\S+)")
 FREE = {"idle", "mix", "mixed", "cloud", "dynamic_norm"}
 _MARKS = str.maketrans({"*": "+not_responding", "~": "+powered_down", "$": "+maintenance"})
 FAILED = {"FAILED", "NODE_FAIL", "BOOT_FAIL"}
@@ -22,6 +25,13 @@ JOB_STATES = {
 def node_states(text: str) -> tuple[str, ...]:
     """The words of a state such as DOWN*+DRAIN, with its marks spelt out as newer releases do."""
     return tuple(re.findall(r"\w+", text.lower().translate(_MARKS)))
+
+
+def moment(text: str | None) -> float | None:
+    """The epoch time of a date as Slurm's commands print it; None for Unknown and the like."""
+    with suppress(ValueError, OverflowError):
+        return datetime.strptime(text or "", "%Y-%m-%dT%H:%M:%S").timestamp()
+    return None
 
 
 class Scontrol(Blocks):
@@ -43,6 +53,7 @@ class Scontrol(Blocks):
         reason = known.get("Reason", "")
         if "JobState" in known:
             state = JOB_STATES.get(known["JobState"], "ended")
+            others = known.get("ReqNodeList"), *_UNAVAILABLE.findall(reason), known.get("BatchHost")
             return Job(
                 **place,
                 scheduler="slurm",
@@ -53,6 +64,8 @@ class Scontrol(Blocks):
                 queue=known.get("Partition"),
                 user=known.get("UserId", "").partition("(")[0] or None,
                 has_failed=known["JobState"] in FAILED,
+                other_nodes=next(filter(None, others), None),
+                end_time=moment(known.get("EndTime")),
             )
         states, signature = node_states(known.get("State", "")), _SIGNATURE.search(reason)
         return Node(
@@ -63,6 +76,9 @@ class Scontrol(Blocks):
             is_free=bool(states) and FREE.issuperset(states),
             reason=_SIGNATURE.sub("", reason) or None,
             user=signature[1] if signature else None,
+            since=moment(signature[2]) if signature else None,
+            address=known.get("NodeAddr"),
+            port=int(port) if re.fullmatch(r"[0-9]{1,5}", port := known.get("Port", "")) else None,
         )
 
 

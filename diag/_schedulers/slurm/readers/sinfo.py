@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from diag._model.snapshots import Node
 from diag._readers.listings.context import Listing
-from diag._schedulers.slurm.readers.scontrol import FREE, node_states
+from diag._schedulers.slurm.readers.scontrol import FREE, moment, node_states
 
 _HEADER = re.compile(r"REASON +USER +TIMESTAMP +(?:STATE +)?NODELIST")
 # By words, as mail shifts the columns.
-_ROW = re.compile(r"(.+) (\S+) (?:\d{4}-\S+|Unknown) (?:(\S+) )?(\S+)")
+_ROW = re.compile(r"(.+) (\S+) (\d{4}-\S+|Unknown) (?:(\S+) )?(\S+)")
 _SETTERS = ("root", "slurm")  # whose rows are known without the header
 _OTHER_HEADER = re.compile(r"(?:PARTITION +AVAIL|NODELIST +NODES|HOSTNAMES) [A-Z_:()/ ]+")
 _STATE = (
@@ -44,10 +44,11 @@ class Sinfo(Listing):
         found = _ROW.fullmatch(" ".join(text.split()))
         if not found or not (self._header or found[2] in _SETTERS):
             return None
-        reason, user, state, nodes = found.groups("")
+        reason, user, since, state, nodes = found.groups("")
         if self._header and bool(state) != ("STATE" in self._header):
             return None
-        node = self._node(number, text, nodes, state, reason)
+        node = self._node(number, text, nodes, state, None if reason == "none" else reason)
+        node.since = moment(since)
         node.user = None if user == "Unknown" else user.partition("(")[0]
         return [node]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from diag._model.snapshots import Job
 from diag._readers.listings.context import Listing
-from diag._schedulers.slurm.readers.scontrol import JOB_STATES
+from diag._schedulers.slurm.readers.scontrol import JOB_STATES, moment
 
 _CODES = {"PD": "PENDING", "R": "RUNNING", "CG": "COMPLETING", "CF": "CONFIGURING"}
 _CODES |= {"S": "SUSPENDED", "ST": "STOPPED", "RH": "REQUEUE_HOLD", "RQ": "REQUEUED"}
@@ -15,7 +15,7 @@ _STATES = _CODES | {name[:8]: name for name in _CODES.values()} | {n: n for n in
 _HEADER = re.compile(r"JOBID +PARTITION [A-Z_() ]+")
 _ROW = re.compile(
     rf"(?P<id>\d[\w\[\],%+-]*) +(?P<queue>\S+) +\S.{{0,80}}? +(?P<user>\S+) +"
-    rf"(?P<state>{'|'.join(_STATES)}) +(?:[\d:-]+|INVALID) +(?:\S+ +)?\d+ +"
+    rf"(?P<state>{'|'.join(_STATES)}) +(?:[\d:-]+|INVALID) +(?:(?P<extra>\S+) +)?\d+ +"
     r"(?:\((?P<reason>.+?)\)?|(?P<nodes>\S+))"
 )
 
@@ -37,6 +37,7 @@ class Squeue(Listing):
             reason=None if reason == "None" else reason,
             queue=found["queue"],
             user=found["user"],
+            end_time=moment(found["extra"]) if state == "ending" else None,
         )
         return [job]
 

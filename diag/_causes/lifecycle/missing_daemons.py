@@ -1,0 +1,90 @@
+"""Daemons that `diag check` expects on this host, and does not find."""
+
+from collections.abc import Iterator
+
+from diag._daemons import profile_named
+from diag._daemons.advice import Step
+from diag._model.checkup import DaemonRow
+from diag._model.diagnosis import Subject
+from diag._rules.cause import CONFIRMED, Fault, Quote, Urgency, quoted
+from diag._rules.effects import CRASHES, LOSES_NODE, Effect, Tie
+from diag._rules.failed_runs import failed_runs
+from diag._rules.logged import host_ties
+from diag._state.state import State
+from diag._state.trackers.facts import EXITED, Facts
+from diag._state.trackers.logs_read import LogsRead
+from diag._state.trackers.roll_call import RollCall
+
+MUNGED = "munged"
+_START_IT: list[str | Step] = [
+    Step("Ask who stopped it: it may be on purpose, or its work may have moved.", when="orderly"),
+    Step("Start it: `systemctl start {unit}`.", when="unit !supervised"),
+    Step("Start it as this site does.", when="!unit"),
+    Step("See in its supervisor's log why it has not been started again.", when="supervised"),
+    Step("If it ends again at once, start it by hand under `diag run`.", when="!orderly"),
+]
+_OOM_KILLS = Step("dmesg -T | grep -i 'killed process'", when="!orderly")
+
+
+def detect(state: State) -> Iterator[Fault]:
+    explained = {fault.subject.process for fault in failed_runs(state)}
+    for row in state[RollCall].dead:
+        if row.name not in (*explained, MUNGED):
+            yield _not_running(state, row)
+
+
+def _not_running(state: State, row: DaemonRow) -> Fault:
+    logs = [log for log in state[LogsRead].logs if log.daemon == row.name]
+    last = max((log.last for log in logs), key=lambda line: line.time or 0, default=None)
+    exits = (f for f in state[Facts].ever(EXITED) if f.log in logs and not f.number("status"))
+    shutdown = next((fact.lines.last for fact in exits), None) if not row.failed else None
+    if shutdown:
+        how = "Its log shows an orderly shutdown."
+    elif last:
+        how = "Its log ends with no shutdown or failure that diag knows: it may have been killed."
+    else:
+        how = "No log of it could be read."
+    profile, host = profile_named(row.name), state.checkup.host if state.checkup else None
+    supervisors = (profile_named(each.name) for each in state[RollCall].daemons if each.pid)
+    return Fault(
+        key_suffix=row.name,
+        summary=f"{row.name} is not running, though {row.expected_by}. {how}",
+        as_symptom=f"{row.name} is not running.",
+        confidence=CONFIRMED,
+        evidence=[Quote(row), *quoted(shutdown or last, "" if shutdown else "its last line")],
+        subject=Subject(process=row.name),
+        confirm=["pgrep -a -x {process}", "journalctl -n 50 -u {unit}", _OOM_KILLS],
+        fix=_START_IT,
+        values={
+            "orderly": bool(shutdown),
+            "supervised": profile
+            and any(
+                each and each.is_supervisor and row.name in each.programs for each in supervisors
+            ),
+        },
+        ties=host_ties([host]) if row.is_database else set(),
+        leads_to=(Effect("database-failure", Tie.HOST),) if row.is_database else (),
+        # Whatever it complained of did not end it, unless its log shows a failure.
+        is_effect=None if row.failed else () if shutdown else (CRASHES,),
+    )
+
+
+def _no_munged(state: State) -> Iterator[Fault]:
+    others = [row for row in state[RollCall].daemons if row.name != MUNGED]
+    is_needed = not others or any(row.pid for row in others)
+    for row in state[RollCall].dead:
+        if row.name == MUNGED:
+            yield Fault(
+                key_suffix="socket",
+                summary="munged is not running, so no message to or from this host can be "
+                "authenticated.",
+                confidence=CONFIRMED,
+                evidence=[Quote(row)],
+                subject=Subject(process=MUNGED),
+                urgency=Urgency.NOW if is_needed else Urgency.LATENT,
+                peers={MUNGED},
+                is_effect=(LOSES_NODE,) if row.failed else None,
+            )
+
+
+DETECTS = {"daemon-failed": detect, "munge-down": _no_munged}

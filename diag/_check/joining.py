@@ -1,0 +1,124 @@
+"""Makes one diagnosis of the nodes' answers and the controller's side."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from diag import _fleet
+from diag._check.attribution import attributed, in_doubt, names_in
+from diag._check.views import UNLISTED
+from diag._daemons import is_daemon, profile_named
+from diag._diagnose import conclude
+from diag._fleet.answers import Answer, Filter, generalised
+from diag._model.diagnosis import Diagnosis, Finding, NodeState, Severity, Verdict
+from diag._model.node_sets import expand, short_name
+from diag._model.phrases import series
+from diag._model.records import Record
+from diag._model.snapshots import Node
+from diag._rules.nodes import is_out
+from diag._state.state import State
+from diag._state.trackers.cluster import Cluster
+from diag._state.trackers.totals import Totals
+
+
+def joined(
+    answers: Sequence[Answer], records: Iterable[Record], daemon: str, filter: Filter
+) -> Diagnosis:
+    """`daemon` is the one that the nodes attached to; empty if they ran `check`."""
+    state = State()
+    state.feed(records)
+    head = conclude(state, ignore=filter.ignore, min_confidence=filter.min_confidence)
+    if not answers:
+        return replace(head, listed_nodes=(), daemons=(), addresses=())
+    bears_on_nodes = not daemon or is_daemon(daemon)
+    answers = list(_with_states(answers, state[Cluster].nodes, bears_on_nodes))
+    if not bears_on_nodes:
+        return _fleet.conclude(answers, daemon, filter)
+    scope = {short_name(answer.node) for answer in answers}
+    of_nodes, own, aside = _parted(head, scope, is_wanted=not daemon)
+    explained = {short_name(answer.node) for answer in answers if answer.findings}
+    leads = [
+        lead
+        for lead in head.leads
+        if (names_in(lead.subject) & scope) - explained or _is_of_the_job(head, lead.subject.job)
+    ]
+    answers = attributed([filter.applied(answer) for answer in answers], of_nodes)
+    nodes = _fleet.conclude(in_doubt(answers, [*own, *leads]), daemon, filter)
+    own = _distinct(own, nodes.findings)
+    first = [each for each in own if each.severity is not Severity.JOB or each.explained_by]
+    findings = (*first, *nodes.findings, *(each for each in own if each not in first))
+    is_unsure = leads or (not daemon and state[Totals].doubts)
+    verdict = Verdict.INCONCLUSIVE if is_unsure else nodes.verdict
+    return replace(
+        nodes,
+        verdict=Verdict.PROBLEM if findings else verdict,
+        findings=findings,
+        leads=(
+            *nodes.leads,
+            *(lead for lead in leads if all(lead.key != n.key for n in nodes.leads)),
+        ),
+        notes=(*head.notes, *aside, *nodes.notes),
+        not_running=nodes.not_running or (not daemon and head.not_running),
+        job=head.job,
+    )
+
+
+def _is_of_the_job(head: Diagnosis, job: str | None) -> bool:
+    return bool(head.job and job and job.partition(".")[0] == head.job.partition(".")[0])
+
+
+def _parted(
+    head: Diagnosis, scope: set[str], *, is_wanted: bool
+) -> tuple[list[Finding], list[Finding], list[str]]:
+    """The findings on these nodes, those that stop the controller or the job, and a note."""
+    of_nodes, own, others = [], [], []
+    for root in (each for each in head.findings if not each.explained_by):
+        family = [root, *(each for each in head.findings if each.explained_by == root.key)]
+        naming = [each for each in family if names_in(each.subject) & scope]
+        is_of_other_nodes = names_in(root.subject) and not root.key.startswith(
+            "peer-unreachable:port"
+        )
+        if root in naming:
+            of_nodes += naming
+        elif naming or (
+            is_wanted and root.severity is not Severity.WARNING and not is_of_other_nodes
+        ):
+            own += family
+        else:
+            others.append(root.id)
+    note = f"Not about these nodes: {series(others)}. `diag check` on the controller shows that."
+    return of_nodes, own, [note] if others else []
+
+
+def _distinct(own: list[Finding], taken: Sequence[Finding]) -> list[Finding]:
+    """The controller's findings, under keys that no node's has."""
+    keys = {each.key for each in taken}
+
+    def key_for(key: str) -> str:
+        return f"{key}:controller" if key in keys else key
+
+    return [
+        replace(f, key=key_for(f.key), explained_by=f.explained_by and key_for(f.explained_by))
+        for f in own
+    ]
+
+
+def _with_states(answers: Iterable[Answer], rows: list[Node], counts: bool) -> Iterator[Answer]:
+    """The answers with the scheduler's words. If those count, a node that is out is not clear."""
+    ordered = sorted(rows, key=lambda row: (row.state != UNLISTED, is_out(row)))
+    listed = {name: row for row in ordered for name in expand(row.name)}
+    for answer in answers:
+        row = listed.get(answer.node)
+        if row is None or (row.state == UNLISTED and not _is_a_node(answer)):
+            yield answer
+            continue
+        words = ": ".join(filter(None, (row.state, generalised(row.reason or "", answer.node))))
+        answer = replace(answer, scheduler_state=words)
+        if counts and answer.state is NodeState.CLEAR and (is_out(row) or row.state == UNLISTED):
+            answer = replace(answer, state=NodeState.INCONCLUSIVE)
+        yield answer
+
+
+def _is_a_node(answer: Answer) -> bool:
+    daemons = [each.name for each in answer.diagnosis.daemons] if answer.diagnosis else []
+    profiles = map(profile_named, (answer.daemon, *daemons))
+    return not answer.diagnosis or any(each and each.controller for each in profiles)

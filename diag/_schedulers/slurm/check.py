@@ -1,0 +1,156 @@
+"""Which of Slurm's daemons should run on a host, and what `diag check` asks slurmctld."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from diag._check.host import LOOPBACK
+from diag._check.scheduler import Ask, Door, Expectation, Question, Scheduler, because_of, port_in
+from diag._live.proc.configuration import argument_of
+from diag._live.proc.processes import command_line
+from diag._model.node_sets import contains, expand, fold, short_name
+from diag._model.records import Record
+from diag._model.snapshots import Node, Setting
+from diag._readers.in_force import InForce
+from diag._schedulers.slurm.readers.scontrol import Scontrol
+from diag._schedulers.slurm.readers.sdiag import Sdiag
+from diag._schedulers.slurm.readers.sinfo import Sinfo
+from diag._schedulers.slurm.readers.squeue import Squeue
+
+SECOND_LOOK = 2  # seconds within which a node is usually done with a job that has ended
+# The columns of `sinfo -lR` and `squeue -l`, uncut. A job's name is its owner's text, so it is
+# left out, and its end stands in place of its time limit.
+NODE_COLUMNS, JOB_COLUMNS = "%E %u %H %T %N", "%i %P - %u %T %M %e %D %R"
+_CONTROLLER = re.compile(r"([\w.-]+)(?:\(([\w.:-]+)\))?")
+_OLD_CONTROLLERS = {"ControlMachine": "ControlAddr", "BackupController": "BackupAddr"}
+
+
+class Slurm(Scheduler):
+    NAME = "slurm"
+    DAEMONS = ("slurmctld", "slurmdbd", "slurmd", "sackd")
+    CONTROLLER = JOB_DAEMON = "slurmctld"
+    NODE_DAEMON = "slurmd"
+    FOLDERS = ("/usr/bin", "/usr/local/bin", "/opt/slurm/bin")
+    VARIABLES = ("SINFO_", "SQUEUE_", "SCONTROL_", "SLURM_TIME_FORMAT", "SLURM_CLUSTERS")
+    NOT_FOUND = "Invalid job id|Invalid node name|Node .* not found"
+
+    @cached_property
+    def _conf(self) -> InForce:
+        is_controller = self.host.pids(self.CONTROLLER)
+        return self.host.settings(self.CONTROLLER if is_controller else self.NODE_DAEMON)
+
+    def expectations(self) -> Iterator[Expectation]:
+        daemons = list(self._daemons())
+        yield from daemons
+        names = {each.name for each in daemons} | set(filter(self.host.pids, self.DAEMONS))
+        if "slurmdbd" in names:
+            yield from self._database()
+        kind = self._conf.value("AuthType") or self.host.settings("slurmdbd").value("AuthType")
+        row = next(reversed(self._conf.settings("AuthType")), None)
+        if (kind or "munge").endswith("munge") and (names or self.controllers()):
+            yield Expectation("munged", because_of(row) if row else "Slurm authenticates with it")
+        elif row and row.value.endswith("/slurm") and not names - {"sackd"}:
+            yield Expectation("sackd", because_of(row))  # the other daemons serve its socket
+
+    def _daemons(self) -> Iterator[Expectation]:
+        """By slurm.conf where there is one: packages enable every unit on every host."""
+        if not self._conf.paths:
+            for name in ("slurmd", "sackd"):  # they fetch it
+                yield from self.enabled(name, name)
+        own = [row for row, door in self._controllers() if self.host.is_called(door.host)]
+        if own:
+            yield Expectation("slurmctld", because_of(own[0]))
+        for row, _ in self._node_lines[:1]:
+            yield Expectation("slurmd", because_of(row))
+        if accounting := self._accounting(is_controller=bool(own)):
+            yield Expectation("slurmdbd", because_of(accounting))
+
+    def _accounting(self, *, is_controller: bool) -> Setting | None:
+        """The setting that puts slurmdbd here. Other hosts may share a file that says localhost."""
+        for row in self.host.settings("slurmdbd").settings("DbdHost"):
+            if self.host.is_called(row.value):
+                return row
+        place = self._conf.value("AccountingStorageHost") or "localhost"
+        is_here = self.host.is_called(place) or (is_controller and place in LOOPBACK)
+        kinds = self._conf.settings("AccountingStorageType")[-1:]
+        return next((row for row in kinds if is_here and row.value.endswith("slurmdbd")), None)
+
+    def _database(self) -> Iterator[Expectation]:
+        conf = self.host.settings("slurmdbd")
+        place, port = conf.value("StorageHost") or "localhost", conf.value("StoragePort")
+        if conf.paths and (place in LOOPBACK or self.host.is_called(place)):
+            why = "slurmdbd keeps its records in a database on this host"
+            yield Expectation("mariadbd", why, ("mysqld",), port_in(port, 3306))
+
+    @cached_property
+    def _node_lines(self) -> list[tuple[Setting, str]]:
+        """Each line that makes this host a node, with the node's name."""
+        own, found = {self.host.name, short_name(self.host.name), "localhost"}, []
+        for row in self._conf.settings("NodeName"):
+            nodes, *rest = row.value.replace('"', "").split() or [""]
+            words = {key.lower(): value for key, _, value in (w.partition("=") for w in rest)}
+            hosts = words.get("nodehostname", nodes)
+            if words.get("state", "").upper() != "FUTURE" and any(contains(hosts, n) for n in own):
+                pairs = zip(_in_order(nodes), _in_order(hosts), strict=False)
+                found += [(row, node) for node, host in pairs if host in own]
+        return found
+
+    def own_nodes(self) -> list[str]:
+        pids = self.host.pids("slurmd")
+        given = [name for pid in pids if (name := argument_of(command_line(pid), "-N"))]
+        configured = [node for _, node in self._node_lines]
+        return configured or given or ([short_name(self.host.name)] if pids else [])
+
+    def controllers(self) -> list[Door]:
+        return [door for _, door in self._controllers()]
+
+    def _controllers(self) -> Iterator[tuple[Setting, Door]]:
+        conf = self._conf
+        port = port_in(conf.value("SlurmctldPort"), 6817)
+        for setting in ("SlurmctldHost", *_OLD_CONTROLLERS):
+            other = conf.value("SlurmctldAddr") or conf.value(_OLD_CONTROLLERS.get(setting, ""))
+            for row in conf.settings(setting):
+                for name, address in _CONTROLLER.findall(row.value.partition(" ")[0]):
+                    yield row, Door(self.CONTROLLER, name, address or other or name, port)
+
+    def about_nodes(self, ask: Ask, nodes: Sequence[str]) -> Iterator[Record]:
+        """Only for one node can slurmctld be asked narrowly, and for no part of the queue."""
+        one = [f"--nodes={fold({nodes[0], short_name(nodes[0])})}"] if len(nodes) == 1 else []
+        sinfo = Question("sinfo", ["--all", f"--format={NODE_COLUMNS}", *one], Sinfo)
+        records = ask(sinfo)
+        if ending := _completing(records, nodes):
+            time.sleep(SECOND_LOOK)
+            records = ask(sinfo)
+            ending &= _completing(records, nodes)
+        yield from records
+        if ending:
+            arguments = ["--all", "--noheader", "--states=COMPLETING", f"--format={JOB_COLUMNS}"]
+            yield from ask(Question("squeue", [*arguments, f"--nodelist={fold(ending)}"], Squeue))
+
+    def about_job(self, ask: Ask, job: str) -> list[Record]:
+        return ask(Question("scontrol show job", ["--all", "show", "job", job], Scontrol))
+
+    def about_daemons(self, ask: Ask) -> list[Record]:
+        return ask(Question("sdiag", [], Sdiag)) if self.host.pids(self.CONTROLLER) else []
+
+    def doors(self, ask: Ask, nodes: Sequence[Node]) -> Iterator[Door]:
+        names, usual = ",".join(row.name for row in nodes), self._conf.value("SlurmdPort")
+        for row in ask(Question("scontrol show node", ["--all", "show", "node", names], Scontrol)):
+            if isinstance(row, Node):
+                port = row.port or port_in(usual, 6818)
+                yield Door(self.NODE_DAEMON, row.name, row.address or row.name, port)
+
+
+def _in_order(nodes: str) -> list[str]:
+    """The names as they are written, since NodeName and NodeHostname go together by place."""
+    return [name for part in re.split(r",(?![^\[]*\])", nodes) for name in expand(part)]
+
+
+def _completing(records: list[Record], wanted: Sequence[str]) -> set[str]:
+    rows = (row for row in records if isinstance(row, Node) and "completing" in row.states)
+    names, short = {name for row in rows for name in expand(row.name)}, set(map(short_name, wanted))
+    return {name for name in names if not short or short_name(name) in short}
+
+
+SCHEDULER = Slurm
