@@ -21,11 +21,13 @@ from diag._model.records import Record
 from diag._model.source import Clock, Source
 from diag._readers.listings.blocks import Blocks
 from diag._readers.listings.context import Context
+from diag._readers.paste.prose import is_decoration
 
 TIMEOUT = 8  # seconds for all the questions of one check
 TOO_LONG = 5  # seconds of silence that tell of a fault
 LONGEST = TIMEOUT + commands.GRACE + knocking.TIMEOUT + 5  # with the reading of a large answer
 MOST_ERRORS = 6  # lines
+ERRORS = "errors"  # the kind of input that they are
 
 
 class Asker:
@@ -106,7 +108,7 @@ def _rows(question: Question, outcome: Outcome) -> Iterator[Record]:
         if text := line.strip().replace("\t", " "):
             records = listing.read(number, text)
             source.lines += 1
-            source.unread += records is None
+            source.unread += records is None and not is_decoration(text)
             yield from records or ()
         elif isinstance(listing, Blocks):
             yield from listing.flush()
@@ -116,7 +118,7 @@ def _rows(question: Question, outcome: Outcome) -> Iterator[Record]:
 def _errors(question: Question, errors: str) -> Iterator[Record]:
     program, now = question.label.split()[0], time.time()
     lines = [line.strip() for line in errors.splitlines() if line.strip()][:MOST_ERRORS]
-    source = Source(question.label, kinds=["errors"], clock=Clock.EPOCH, lines=len(lines))
+    source = Source(question.label, kinds=[ERRORS], clock=Clock.EPOCH, lines=len(lines))
     yield from [source] if lines else ()
     for number, text in enumerate(lines, 1):
         message = text.removeprefix(f"{program}: ")

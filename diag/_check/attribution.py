@@ -11,6 +11,8 @@ from diag._model.diagnosis import Diagnosis, Finding, Lead, NodeState, Severity,
 from diag._model.node_sets import expand, fold, short_name
 from diag._rules.effects import ANYTHING
 
+_FILTERED = "peer-unreachable:filtered"
+_OF_THE_NETWORK = (_FILTERED, "peer-unreachable:wrong-address")
 _Link = tuple[Finding, str | None]  # a finding, and the key of its root cause on one node
 
 
@@ -39,6 +41,8 @@ def attributed(answers: Sequence[Answer], findings: Sequence[Finding]) -> list[A
 
 
 def _links(answer: Answer, findings: list[Finding]) -> list[_Link]:
+    if answer.is_not_running and not answer.diagnosis:
+        return []  # that is the cause, and its row says so
     node = short_name(answer.node)
     own = [each for each in answer.findings if each.ongoing]
     said = {each.id for each in own if names_in(each.subject) <= {node}}
@@ -52,7 +56,10 @@ def _links(answer: Answer, findings: list[Finding]) -> list[_Link]:
 def _explains(cause: Finding, symptom: Finding) -> bool:
     """Both are known to be about one node. A later diag may know causes that this one does not."""
     known = catalogue().get(cause.id)
-    is_linked = known and known.ties_to(catalogue()[symptom.id]) & ~ANYTHING.by
+    if not known or cause.severity is Severity.JOB or symptom.key in _OF_THE_NETWORK:
+        # A daemon that accepts nothing looks filtered, once its queue is full.
+        return bool(known) and cause.id == "process-stopped" and symptom.key == _FILTERED
+    is_linked = known.ties_to(catalogue()[symptom.id]) & ~ANYTHING.by
     return bool(is_linked) or symptom.explained_by == cause.key
 
 
@@ -60,9 +67,9 @@ def _for(finding: Finding, root: str | None, nodes: list[str]) -> Finding:
     """The finding for some of the nodes that it names."""
     subject, hosts = finding.subject, fold(nodes)
     named, first = subject.hosts or subject.host or "", subject.host or ""
-    summary = (
-        finding.summary if nodes[1:] else finding.summary.replace(f"{named} are ", f"{named} is ")
-    )
+    summary = finding.summary
+    for several, one in () if nodes[1:] else (("are", "is"), ("do", "does")):
+        summary = summary.replace(f"{named} {several} ", f"{named} {one} ")
     is_among = short_name(first) in map(short_name, nodes)
 
     def fitting(steps: Iterable[str]) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from diag._check.asking import Asker
 from diag._check.inspection import GLANCE, Inspection, Tracing
 from diag._check.roll_call import MUNGED, RollCall, no_scheduler
 from diag._check.scheduler import Scheduler
-from diag._check.this_host import UNFINISHED
+from diag._check.this_host import UNFINISHED, WITHOUT_ROOT
 from diag._daemons import family_of, recognise
 from diag._fleet.answers import Answer
 from diag._live.proc.files import lines_with
@@ -124,6 +124,8 @@ class ControllersSide:
         for batch in inspection.batches():
             yield from batch
         yield from inspection.remains()
+        if os.geteuid() and any(row.name != MUNGED for row in rows):
+            yield WITHOUT_ROOT
 
     def _on_troubled_nodes(self, records: list[Record], answers: Sequence[Answer]) -> list[Record]:
         """The last lines of the controller's log that name them, if they are few."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
+from diag._check.host import Host
 from diag._check.remains import remains, restarts
 from diag._live.capture import Capture, in_turns
 from diag._live.last_logs import last_logs
@@ -65,11 +66,15 @@ class Inspection:
 
     def remains(self, kernel: Sequence[LogLine] = ()) -> list[Record]:
         """The records of the others, after `batches`."""
-        gone = (row for row in self._daemons if row not in self._living)
-        dead = (
-            replace(r, pid=None, expected_by=r.expected_by or "it ran a moment ago") for r in gone
-        )
-        return self._once(record for row in dead for record in remains(row, kernel))
+        records: list[Record] = []
+        for row in (row for row in self._daemons if row not in self._living):
+            if pids := Host().pids(row.name):  # it was being restarted
+                text = f"{row.name} started during the check, and was not examined."
+                records += [replace(row, pid=pids[0], text=text), Remark(text, is_doubt=True)]
+            else:
+                why = row.expected_by or "it ran a moment ago"
+                records += remains(replace(row, pid=None, expected_by=why), kernel)
+        return self._once(records)
 
     def _targets(self) -> Iterator[tuple[DaemonRow, Target]]:
         pids = frozenset(row.pid for row in self._daemons if row.pid)

@@ -4,17 +4,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from diag import _fleet
+from diag._check.asking import ERRORS
 from diag._check.attribution import attributed, in_doubt, names_in
 from diag._check.views import UNLISTED
 from diag._daemons import is_daemon, profile_named
 from diag._diagnose import conclude
 from diag._fleet.answers import Answer, Filter, generalised
-from diag._model.diagnosis import Diagnosis, Finding, NodeState, Severity, Verdict
+from diag._model.diagnosis import Diagnosis, Finding, Lead, NodeState, Severity, Verdict
 from diag._model.node_sets import expand, short_name
 from diag._model.phrases import series
 from diag._model.records import Record
 from diag._model.snapshots import Node
-from diag._rules.nodes import is_out
+from diag._rules.nodes import is_out, is_the_schedulers_doing
 from diag._state.state import State
 from diag._state.trackers.cluster import Cluster
 from diag._state.trackers.totals import Totals
@@ -27,43 +28,52 @@ def joined(
     state = State()
     state.feed(records)
     head = conclude(state, ignore=filter.ignore, min_confidence=filter.min_confidence)
-    if not answers:
-        return replace(head, listed_nodes=(), daemons=(), addresses=())
     bears_on_nodes = not daemon or is_daemon(daemon)
     answers = list(_with_states(answers, state[Cluster].nodes, bears_on_nodes))
     if not bears_on_nodes:
         return _fleet.conclude(answers, daemon, filter)
-    scope = {short_name(answer.node) for answer in answers}
-    of_nodes, own, aside = _parted(head, scope, is_wanted=not daemon)
-    explained = {short_name(answer.node) for answer in answers if answer.findings}
-    leads = [
-        lead
-        for lead in head.leads
-        if (names_in(lead.subject) & scope) - explained or _is_of_the_job(head, lead.subject.job)
-    ]
+    of_nodes, own, aside = _parted(
+        head, {short_name(a.node) for a in answers}, is_wanted=not daemon
+    )
+    leads = list(_leads(head, answers))
     answers = attributed([filter.applied(answer) for answer in answers], of_nodes)
-    nodes = _fleet.conclude(in_doubt(answers, [*own, *leads]), daemon, filter)
+    if answers:
+        nodes = _fleet.conclude(in_doubt(answers, [*own, *leads]), daemon, filter)
+    else:  # a job that has none
+        nodes = Diagnosis(verdict=Verdict.CLEAR, capture=head.capture, inputs=head.inputs)
     own = _distinct(own, nodes.findings)
     first = [each for each in own if each.severity is not Severity.JOB or each.explained_by]
     findings = (*first, *nodes.findings, *(each for each in own if each not in first))
-    is_unsure = leads or (not daemon and state[Totals].doubts)
+    is_unsure = leads or (
+        not daemon and (state[Totals].doubts or any(s.cut for s in state.sources))
+    )
     verdict = Verdict.INCONCLUSIVE if is_unsure else nodes.verdict
+    taken = {lead.key for lead in nodes.leads}
     return replace(
         nodes,
         verdict=Verdict.PROBLEM if findings else verdict,
         findings=findings,
-        leads=(
-            *nodes.leads,
-            *(lead for lead in leads if all(lead.key != n.key for n in nodes.leads)),
-        ),
+        leads=(*nodes.leads, *(lead for lead in leads if lead.key not in taken)),
         notes=(*head.notes, *aside, *nodes.notes),
         not_running=nodes.not_running or (not daemon and head.not_running),
         job=head.job,
     )
 
 
-def _is_of_the_job(head: Diagnosis, job: str | None) -> bool:
-    return bool(head.job and job and job.partition(".")[0] == head.job.partition(".")[0])
+def _leads(head: Diagnosis, answers: Sequence[Answer]) -> Iterator[Lead]:
+    """Those on the job, the scheduler's commands and the nodes, where no node knows better."""
+    scope = {short_name(answer.node) for answer in answers}
+    unexplained = scope - {short_name(answer.node) for answer in answers if answer.findings}
+    commands = {each.source for each in head.inputs if each.kinds == (ERRORS,)}
+    for lead in head.leads:
+        job = (lead.subject.job or "").partition(".")[0]
+        is_of_the_job = head.job and job == head.job.partition(".")[0] and unexplained == scope
+        if (
+            is_of_the_job
+            or names_in(lead.subject) & unexplained
+            or lead.evidence[0].source in commands
+        ):
+            yield lead
 
 
 def _parted(
@@ -111,7 +121,10 @@ def _with_states(answers: Iterable[Answer], rows: list[Node], counts: bool) -> I
         if row is None or (row.state == UNLISTED and not _is_a_node(answer)):
             yield answer
             continue
-        words = ": ".join(filter(None, (row.state, generalised(row.reason or "", answer.node))))
+        reason = (
+            "" if counts and is_the_schedulers_doing(row) else row.reason or ""
+        )  # a finding has it
+        words = ": ".join(filter(None, (row.state, generalised(reason, answer.node))))
         answer = replace(answer, scheduler_state=words)
         if counts and answer.state is NodeState.CLEAR and (is_out(row) or row.state == UNLISTED):
             answer = replace(answer, state=NodeState.INCONCLUSIVE)

@@ -8,6 +8,7 @@ from diag._check.host import Host
 from diag._check.knocking import knock
 from diag._check.scheduler import Door, Expectation, Scheduler
 from diag._daemons import profile_named
+from diag._live.proc import procfs
 from diag._model.checkup import Checkup, DaemonRow
 from diag._model.discovery import from_schedulers
 from diag._model.errors import DiagError
@@ -43,13 +44,15 @@ class RollCall:
             others = (name for name in scheduler.DAEMONS if name not in expected)
             rows = [row for name in others for row in self._living(name, self.host.pids(name))]
             rows += (row for each in expected.values() for row in self._expected(each))
-            if rows or scheduler.controllers():
+            if rows or scheduler.controllers() or (expected and self.remarks):
                 self.schedulers.append(scheduler)
                 order = {name: place for place, name in enumerate(scheduler.DAEMONS)}
                 self.daemons += sorted(rows, key=lambda row: order.get(row.name, len(order)))
         if self.schedulers:
             self.daemons += self._living(MUNGED, self.host.pids(MUNGED))
         self.daemons = list({(row.name, row.pid): row for row in self.daemons}.values())
+        for place, row in enumerate(self.daemons):
+            row.line = place
         if more := len(self.daemons[MOST_DAEMONS:]):
             text = f"{more:,} more daemons were left out; give each to `diag attach`."
             self.remarks.append(Remark(text, is_doubt=True))
@@ -91,6 +94,9 @@ class RollCall:
                 return
         if port and knock([Door(wanted.name, "localhost", "127.0.0.1", port)])[0].state == "open":
             return
-        if not (profile and profile.unit and self.host.is_masked(profile.unit)):
+        if procfs.stat(1) is None:  # /proc is mounted with hidepid
+            text = f"Only root can see whether {wanted.name} runs."
+            self.remarks.append(Remark(text, is_doubt=True))
+        elif not (profile and profile.unit and self.host.is_masked(profile.unit)):
             text = f"no process is called {' or '.join((wanted.name, *wanted.other_names))}"
             yield self._row(wanted.name, None, text, wanted.why, bool(port))

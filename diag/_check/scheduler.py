@@ -2,8 +2,8 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import ClassVar, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import ClassVar, NamedTuple, Protocol
 
 from diag._check.host import Host
 from diag._model.records import Record
@@ -38,7 +38,10 @@ class Question(NamedTuple):
     daemon: str = ""  # who answers, if that is not the controller
 
 
-Ask = Callable[[Question], list[Record]]  # after one gets no answer, the others give nothing
+class Ask(Protocol):
+    has_failed: bool  # a question got no answer, so no more are put
+
+    def __call__(self, question: Question) -> list[Record]: ...
 
 
 def because_of(row: Setting) -> str:

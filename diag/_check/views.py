@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 from diag._check.asking import Asker
 from diag._check.knocking import knock
@@ -78,6 +79,7 @@ def nodes_in(records: Iterable[Record]) -> list[Node]:
 def _narrowed(records: Iterable[Record], nodes: Sequence[str]) -> Iterator[Record]:
     spelling = {short_name(name): name for name in nodes}
 
+    @cache
     def wanted(names: str) -> str:
         return fold(filter(None, (spelling.get(short_name(name)) for name in expand(names))))
 

@@ -136,7 +136,8 @@ def _notes(answers: Sequence[Answer]) -> Iterator[str]:
         diagnosis = answer.diagnosis
         if diagnosis and diagnosis.capture and diagnosis.capture.backend == "strace":
             slowed.append(answer.node)
-        if diagnosis and answer.state is NodeState.INCONCLUSIVE:
+        is_unsure = diagnosis and diagnosis.verdict is not Verdict.CLEAR
+        if diagnosis and is_unsure and answer.state is NodeState.INCONCLUSIVE:
             for note in (each for each in diagnosis.notes if each != NOT_ASKED):
                 doubts[note].append(answer.node)
     for note in sorted(doubts, key=lambda note: (-len(doubts[note]), note))[:MOST_NOTES]:

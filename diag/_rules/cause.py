@@ -42,7 +42,7 @@ def quoted(record: Quotable | None, remark: str = "") -> list[Quote]:
     return [Quote(record, remark)] if record else []
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class Fault:
     """One instance of a cause. Faults of one cause with the same key are merged."""
 

@@ -1,7 +1,6 @@
 """What the attempts of `diag check` to reach daemons show."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 from diag._daemons.advice import Step
 from diag._model.checkup import Contact
@@ -10,9 +9,9 @@ from diag._model.node_sets import expand, fold, short_name
 from diag._rules.cause import CONFIRMED, LIKELY, Fault, Quote
 from diag._state.state import State
 from diag._state.trackers.listings import Listings
+from diag._state.trackers.roll_call import RollCall
 
 MOST_QUOTED = 3
-_FAILED = ("refused", "no-answer", "no-route")
 _LOG_IN = "Log in there and run `diag check`, which says why it is not running."
 _FIREWALL = "Let the controller reach port {port} through the firewall on {host}, and any between."
 _TROUBLES = {
@@ -45,29 +44,27 @@ def contacts(state: State, *states: str) -> list[Contact]:
     return [row for row in state[Listings].rows(Contact) if row.state in states]
 
 
-def failed_contacts(state: State) -> Iterator[Fault]:
-    """A fault for each controller, and one for all the nodes that fail in one way."""
+def failed_contacts(state: State) -> dict[Contact, Fault]:
+    """The fault that each shows. The nodes that fail in one way share one."""
     groups = defaultdict(list)
-    for row in contacts(state, *_FAILED):
+    for row in contacts(state, "refused", "no-answer", "no-route"):
         groups[_trouble(row), "" if row.is_node else row.port].append(row)
-    for (trouble, _), rows in groups.items():
-        yield _fault(trouble, rows)
+    faults = [(_fault(state, trouble, rows), rows) for (trouble, _), rows in groups.items()]
+    return {row: fault for fault, rows in faults for row in rows}
 
 
-def covering(state: State, fault: Fault, tried: list[Fault]) -> Fault | None:
+def covering(state: State, fault: Fault, tried: dict[Contact, Fault]) -> Fault | None:
     """The one of the failed contacts that says more exactly what this fault says."""
     named = set(map(short_name, expand(fault.subject.hosts or fault.subject.host or "")))
-    rows = [
-        row
-        for row in contacts(state, *_FAILED)
-        if row.is_node or fault.values.get("port") in (None, row.port)
-    ]
+    if state.checkup and state.checkup.is_of_others:  # only the nodes in question were tried
+        named = named.intersection(map(short_name, expand(state.checkup.nodes))) or named
+    rows = [row for row in tried if row.is_node or fault.values.get("port") in (None, row.port)]
     by_name = {short_name(row.host): row for row in rows} | {row.address: row for row in rows}
     if named:
         row = by_name[min(named)] if named <= by_name.keys() else None
     else:  # a node does not say which controller it cannot reach
         row = next((row for row in rows if not row.is_node and not fault.subject.path), None)
-    return next((f for f in tried if row and row.host in expand(f.subject.hosts or "")), None)
+    return tried[row] if row else None
 
 
 def _trouble(row: Contact) -> str:
@@ -80,11 +77,13 @@ def _trouble(row: Contact) -> str:
     return "filtered"
 
 
-def _fault(trouble: str, rows: list[Contact]) -> Fault:
+def _fault(state: State, trouble: str, rows: list[Contact]) -> Fault:
     first, hosts = rows[0], fold(row.host for row in rows)
     words, fix = _TROUBLES[trouble]
     what = words.format(daemon=first.daemon, addresses=", ".join(first.addresses[:3]))
     endpoint = f"{first.address}:{first.port}"
+    # A daemon that is dead here explains this by its name, and no other fault of this host does.
+    is_dead_here = not first.is_node and any(r.name == first.daemon for r in state[RollCall].dead)
     steps: list[str | Step] = [*fix]
     return Fault(
         key_suffix=trouble if first.is_node else f"port:{first.port}",
@@ -92,7 +91,9 @@ def _fault(trouble: str, rows: list[Contact]) -> Fault:
         f"{f' ({first.host})' if rows[1:] else ''} {what}.",
         confidence=LIKELY if trouble == "no-answer" else CONFIRMED,
         evidence=[Quote(row) for row in rows[:MOST_QUOTED]],
-        subject=Subject(endpoint=endpoint, host=first.host, hosts=hosts),
+        subject=Subject()
+        if is_dead_here
+        else Subject(endpoint=endpoint, host=first.host, hosts=hosts),
         confirm=["nc -vz -w 3 {target} {port}"],
         fix=steps,
         values={"port": first.port, "target": first.address},

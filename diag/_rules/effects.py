@@ -34,6 +34,7 @@ class Effect(NamedTuple):
 
 DIES = Effect("dies")  # it gives up and exits
 CRASHES = Effect("crashes")  # a signal ends it
+IS_GONE = Effect("is-gone")  # a check finds it missing
 STALLS = Effect("stalls")  # it serves nobody, and requests pile up
 LAGS = Effect("lags")  # some of its replies come too late
 SPINS = Effect("spins", Tie.PROCESS)  # it burns a core
@@ -48,6 +49,7 @@ EFFECTS = {
     for each in (
         DIES,
         CRASHES,
+        IS_GONE,
         STALLS,
         LAGS,
         SPINS,

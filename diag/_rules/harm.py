@@ -33,8 +33,8 @@ def harmful(state: State, facts: Iterable[Fact]) -> list[Fact]:
 
     def counts(fact: Fact) -> bool:
         count, is_chosen = lines[_likeness(fact)], is_short or _is_asked_for(fact)
-        is_chosen = is_chosen or state[RollCall].is_of_the_job(fact)
         if fact.kind.is_of_jobs:
+            is_chosen = is_chosen or state[RollCall].is_of_the_job(fact)
             return is_chosen or count >= (jobs / 2 if jobs else REPEATED)
         if not fact.kind.is_hint:
             return True

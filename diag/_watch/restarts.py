@@ -10,12 +10,14 @@ import psutil
 from diag._live.heirs import HANDOVER
 from diag._live.proc import procfs
 from diag._live.proc.processes import UNREADABLE, strings_of
-from diag._live.target import Target, find_target
+from diag._live.target import NAME_BYTES, Target, find_target
 from diag._model.errors import NoSuchProcess
+from diag._state.identity import full_name
 
 
 class _Instance(NamedTuple):
     name: str
+    executable: str
     user: int
     command: tuple[str, ...]
     namespace: str | None
@@ -29,13 +31,15 @@ class _Instance(NamedTuple):
         namespace, group = procfs.link(f"{pid}/ns/pid"), procfs.read(f"{pid}/cgroup")
         name, command = procfs.name(pid), strings_of(pid, "cmdline")
         started = process.create_time() - psutil.boot_time()
-        return cls(name, user, command, namespace, group, process.ppid(), started)
+        return cls(
+            name, procfs.executable(pid), user, command, namespace, group, process.ppid(), started
+        )
 
 
 class Succession:
     def __init__(self, target: Target, wanted: str) -> None:
         # Any other way of naming it, such as by its script, leaves the arguments to tell it by.
-        self._by_name = os.path.basename(wanted) == target.name
+        self._by_name = _is_same_daemon(os.path.basename(wanted), target.name)
         self._last_seen: _Instance | None = None
         # Its children that executed a program, as some daemons' do to reconfigure.
         self.heirs: set[int] = set()
@@ -83,7 +87,8 @@ class Succession:
             return {}
         namesakes = {}
         for pid in psutil.pids():
-            if pid != os.getpid() and procfs.name(pid) == old.name:
+            is_named = _is_same_daemon(procfs.name(pid), old.name)
+            if pid != os.getpid() and (is_named or procfs.executable(pid) == old.executable != ""):
                 with suppress(*UNREADABLE):
                     process = psutil.Process(pid)
                     namesakes[process] = _Instance.of(process)
@@ -92,9 +97,21 @@ class Succession:
     def _resembles(self, new: _Instance, old: _Instance) -> bool:
         # A container that is started again has a new namespace, but its old control group.
         in_containers = procfs.link("self/ns/pid") not in (old.namespace, new.namespace)
+        is_named = self._by_name and _is_same_daemon(new.name, old.name)
         return (
             bool(new.command)  # not a zombie
             and new.user == old.user
             and (new.namespace == old.namespace or (in_containers and new.group == old.group))
-            and (self._by_name or new.command[1:] == old.command[1:])
+            and (is_named or new.command[1:] == old.command[1:])
+            and (_is_same_daemon(new.name, old.name) or _is_its_own_program(new))
         )
+
+
+def _is_same_daemon(name: str, other: str) -> bool:
+    """A known daemon may come back under another of its names, or through its launcher."""
+    return full_name(name) == full_name(other)
+
+
+def _is_its_own_program(instance: _Instance) -> bool:
+    """False for an interpreter that runs a script, and for a helper that has named itself."""
+    return os.path.basename(instance.command[0])[:NAME_BYTES] == instance.name

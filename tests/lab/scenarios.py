@@ -1,5 +1,6 @@
 """Each scenario brings a lab to one state, and returns the host and the daemon to look at."""
 
+import errno
 import os
 import re
 import time
@@ -19,6 +20,21 @@ table inet site {
         tcp dport 17001 drop
     }
 }
+"""
+
+FAILING_SERVER = """\
+import ctypes, os, struct, sys
+folder, error = sys.argv[1], int(sys.argv[2])
+os.mkdir(folder)
+device = os.open("/dev/fuse", os.O_RDWR)
+options = f"fd={device},rootmode=40000,user_id=0,group_id=0".encode()
+assert ctypes.CDLL(None).mount(b"filer:/export", folder.encode(), b"fuse", 0, options) == 0
+unique = os.read(device, 1 << 20)[8:16]
+os.write(device, struct.pack("Ii8s4I4xI", 40, 0, unique, 7, 22, 0, 0, 4096))
+open("/tmp/mounted", "w")
+while request := os.read(device, 1 << 20):
+    if error:
+        os.write(device, struct.pack("Ii8s", 16, -error, request[8:16]))
 """
 
 SILENT_DNS = """\
@@ -229,6 +245,24 @@ def slurm_frozen_controller(lab):
     head = slurm.Slurm(lab, ["cn01"], subnet="192.0.2").start().controller
     head.processes("slurmctld")[0].suspend()
     return head, "slurmctld"
+
+
+@scenario
+def slurm_stale_scratch(lab):
+    cluster = slurm.Slurm(lab, ["cn01"], subnet="192.0.2", settings=f"Epilog={EPILOG}\n")
+    node = cluster.nodes["cn01"]
+    sshd.trust(cluster.controller, lab.hosts.values())
+    mount_failing(node, "/scratch", errno.ESTALE)
+    cluster.write_on_nodes(EPILOG, "exec 2>&1; /bin/mkdir /scratch/done.$SLURM_JOB_ID")
+    cluster.start().submit()
+    wait_for(lambda: cluster.states() == ["drain"], "the epilog to fail")
+    return node, "slurmd"
+
+
+def mount_failing(host, folder, error):
+    """Mount a file system whose server answers everything with this errno; with 0, nothing."""
+    host.start("python3", "-c", FAILING_SERVER, folder, error)
+    wait_for(host.path("/tmp/mounted").exists, "the mount")
 
 
 def troubled_cluster(lab):

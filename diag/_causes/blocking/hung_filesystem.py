@@ -45,11 +45,13 @@ _REMOTE_WAIT = re.compile(
 )
 _FOR_A_LOCK = re.compile(r"setlk|_flock|nlmclnt_")  # it is the holder that keeps it waiting
 _NOT_STORAGE = re.compile(r"vfork|kernel_clone|do_fork|refrigerator|pipe_|fifo_open|_partner|tty_")
+_PATH = re.compile(r"(?<![\w.])/[\w./@+-]+")
 _WHEN_STALE: list[str | Step] = [
     "Check the export on the server: once it is as it was, the handles may work again.",
     "Mounting it afresh fails every job that has files open there, so let those finish first.",
     Step("Then remount it, and restart {process}.", restarts=True),
 ]
+_REMOUNT = [*_WHEN_STALE[:2], "Then remount it."]
 _FAILS_SCRIPTS = (Effect("hook-failed", Tie.HOST | Tie.PROCESS), DRAINS)
 _OR_FIFO = "A FIFO would block in the same way; the kernel stack tells them apart."
 _READ_THE_STACK = (
@@ -61,7 +63,7 @@ _READ_THE_STACK = (
 def detect(state: State) -> Iterator[Fault]:
     seen = list(_blocked(state)) or list(_in_kernel(state))
     seen += [*_stale(state), *_given_up(state)]
-    yield from (*seen, *_in_scripts(state), *_asked(state))
+    yield from (*seen, *_asked(state), *_in_scripts(state))
     yield from _logged(state, is_seen=bool(seen))
 
 
@@ -180,10 +182,12 @@ def _in_scripts(state: State) -> Iterator[Fault]:
     for fact in current(state, HOOK_FAILED):
         for said in recognise(fact["reason"]):
             if kinds()[said.kind] is HUNG:
-                path = said.fields.get("path")
+                # The first may be that of the command which complains.
+                path = next(reversed(_PATH.findall(fact["reason"].partition("Stale")[0])), None)
                 key, place, proof = _place(state, path)
                 yield Fault(
                     key_suffix=key,
+                    is_unplaced=not is_remote(mount_of(state, path)),
                     summary=f"A script of the site's gets a stale file handle"
                     f"{f' for {path}' if path else ''}: the server no longer knows the file "
                     f"system {place}.",
@@ -191,7 +195,8 @@ def _in_scripts(state: State) -> Iterator[Fault]:
                     evidence=[logged(fact), *proof],
                     subject=subject_of(state, fact, path=path),
                     facts=[fact],
-                    fix=[*_WHEN_STALE[:2], "Then remount it."],
+                    fix=_REMOUNT,
+                    values={"stale": True},
                     leads_to=_FAILS_SCRIPTS,
                 )
 
@@ -212,8 +217,8 @@ def _asked(state: State) -> Iterator[Fault]:
             confidence=CONFIRMED if not is_silent else LIKELY if is_named else POSSIBLE,
             evidence=[Quote(mount)],
             subject=Subject(path=mount.path),
-            fix=[*_WHEN_STALE[:2], "Then remount it."] if is_stale else [],
-            values={"remote": True},
+            fix=_REMOUNT if is_stale else [],
+            values={"remote": True, "stale": is_stale},
             leads_to=_FAILS_SCRIPTS if is_named else (),
         )
 

@@ -19,7 +19,7 @@ from diag._rules.daemon_deaths import (
     parent_name,
     urgency_of_deaths,
 )
-from diag._rules.effects import CRASHES, DIES, LOSES_NODE, Level, Tie
+from diag._rules.effects import CRASHES, DIES, IS_GONE, LOSES_NODE, Level, Tie
 from diag._state.state import State
 
 
@@ -62,6 +62,6 @@ CAUSE = Cause(
         "Or stop the restarts and start it once by hand under `diag run`, which shows why it dies.",
     ),
     level=Level.OUTCOME,
-    leads_to=(LOSES_NODE,),
+    leads_to=(IS_GONE, LOSES_NODE),
     is_effect=(DIES, CRASHES),
 )

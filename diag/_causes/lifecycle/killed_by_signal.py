@@ -20,7 +20,7 @@ from diag._rules.daemon_deaths import (
     was_asked_for,
     was_followed,
 )
-from diag._rules.effects import CRASHES, LOSES_NODE, Level
+from diag._rules.effects import CRASHES, IS_GONE, LOSES_NODE, Level
 from diag._state.state import State
 from diag._state.trackers.deaths import FAULTS, Death, Deaths
 from diag._state.trackers.facts import CHILD_DIED, IDENTIFIED, Facts
@@ -145,6 +145,6 @@ CAUSE = Cause(
         "Start {process} again if nothing has.",
     ),
     level=Level.OUTCOME,
-    leads_to=(LOSES_NODE,),
+    leads_to=(IS_GONE, LOSES_NODE),
     is_effect=(CRASHES,),
 )

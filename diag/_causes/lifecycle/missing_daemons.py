@@ -7,7 +7,7 @@ from diag._daemons.advice import Step
 from diag._model.checkup import DaemonRow
 from diag._model.diagnosis import Subject
 from diag._rules.cause import CONFIRMED, Fault, Quote, Urgency, quoted
-from diag._rules.effects import CRASHES, LOSES_NODE, Effect, Tie
+from diag._rules.effects import CRASHES, DIES, IS_GONE, LOSES_NODE, Effect, Tie
 from diag._rules.failed_runs import failed_runs
 from diag._rules.logged import host_ties
 from diag._state.state import State
@@ -65,7 +65,7 @@ def _not_running(state: State, row: DaemonRow) -> Fault:
         ties=host_ties([host]) if row.is_database else set(),
         leads_to=(Effect("database-failure", Tie.HOST),) if row.is_database else (),
         # Whatever it complained of did not end it, unless its log shows a failure.
-        is_effect=None if row.failed else () if shutdown else (CRASHES,),
+        is_effect=() if shutdown else (IS_GONE, CRASHES, *([DIES] if row.failed else ())),
     )
 
 

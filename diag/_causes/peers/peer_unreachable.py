@@ -84,14 +84,16 @@ def detect(state: State) -> Iterator[Fault]:
         *(_fault(state, peer) for peer in peers if _counts(peer) and not _is_a_fallbacks(peer)),
         *_hanging(state),
     ]
-    tried = list(failed_contacts(state))
-    others = []
-    for fault in (*joined(traced, said), *_silent_nodes(state)):
-        if same := covering(state, fault, tried):
+    tried, others = failed_contacts(state), []
+    for fault in (
+        *joined(traced, said),
+        *_silent_nodes(state, {short_name(row.host) for row in tried}),
+    ):
+        if tried and (same := covering(state, fault, tried)):
             same.evidence += fault.evidence[:1]
         else:
             others.append(fault)
-    yield from (*tried, *others)
+    yield from (*dict.fromkeys(tried.values()), *others)
 
 
 def _failures_by_peer(state: State) -> Iterator[list[Fact]]:
@@ -153,13 +155,13 @@ def _hanging(state: State) -> Iterator[Fault]:
             )
 
 
-def _silent_nodes(state: State) -> Iterator[Fault]:
+def _silent_nodes(state: State, tried: set[str]) -> Iterator[Fault]:
     """Nodes that a controller has given up on, where it logs no reason."""
     facts = sorted(current(state, NOT_RESPONDING), key=lambda fact: fact.lines.last.time or 0)
     reported = {short_name(host): fact for fact in facts for host in fact.hosts}
     down = {host: f for host, f in reported.items() if not state[Recovery].ending_for(f, host)}
     reasons = current(state, CONNECTION_FAILED, PEER_TIMED_OUT, RELAY_FAILED)
-    explained = {
+    explained = tried | {
         short_name(fact["host"])
         for fact in reasons
         if not down or urgency_of(state, fact) < Urgency.OVER

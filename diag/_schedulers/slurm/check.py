@@ -13,15 +13,17 @@ from diag._model.node_sets import contains, expand, fold, short_name
 from diag._model.records import Record
 from diag._model.snapshots import Node, Setting
 from diag._readers.in_force import InForce
+from diag._schedulers.slurm.readers.config_hash import ConfigHash
 from diag._schedulers.slurm.readers.scontrol import Scontrol
 from diag._schedulers.slurm.readers.sdiag import Sdiag
 from diag._schedulers.slurm.readers.sinfo import Sinfo
 from diag._schedulers.slurm.readers.squeue import Squeue
 
-SECOND_LOOK = 2  # seconds within which a node is usually done with a job that has ended
+SECOND_LOOK = 2  # seconds before a question is put again, to see what has changed
 # The columns of `sinfo -lR` and `squeue -l`, uncut. A job's name is its owner's text, so it is
 # left out, and its end stands in place of its time limit.
 NODE_COLUMNS, JOB_COLUMNS = "%E %u %H %T %N", "%i %P - %u %T %M %e %D %R"
+SDIAG = Question("sdiag", [], Sdiag)
 _CONTROLLER = re.compile(r"([\w.-]+)(?:\(([\w.:-]+)\))?")
 _OLD_CONTROLLERS = {"ControlMachine": "ControlAddr", "BackupController": "BackupAddr"}
 
@@ -131,8 +133,15 @@ class Slurm(Scheduler):
     def about_job(self, ask: Ask, job: str) -> list[Record]:
         return ask(Question("scontrol show job", ["--all", "show", "job", job], Scontrol))
 
-    def about_daemons(self, ask: Ask) -> list[Record]:
-        return ask(Question("sdiag", [], Sdiag)) if self.host.pids(self.CONTROLLER) else []
+    def about_daemons(self, ask: Ask) -> Iterator[Record]:
+        if self.host.pids(self.CONTROLLER):
+            # Its counts are since slurmctld started: only two samples tell of the present.
+            first = ask(SDIAG)
+            time.sleep(0 if ask.has_failed else SECOND_LOOK)
+            second = ask(SDIAG)
+            yield from (second or first) if ask.has_failed else (*first, *second)
+        elif self.host.pids(self.NODE_DAEMON):
+            yield from ask(Question("scontrol show config", ["show", "config"], ConfigHash))
 
     def doors(self, ask: Ask, nodes: Sequence[Node]) -> Iterator[Door]:
         names, usual = ",".join(row.name for row in nodes), self._conf.value("SlurmdPort")

@@ -24,7 +24,7 @@ class RollCall(Tracker):
 
     @property
     def daemons(self) -> list[DaemonRow]:
-        return self.state[Listings].rows(DaemonRow)
+        return sorted(self.state[Listings].rows(DaemonRow), key=lambda row: row.line)
 
     @property
     def dead(self) -> list[DaemonRow]:

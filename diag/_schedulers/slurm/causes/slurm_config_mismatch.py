@@ -12,7 +12,7 @@ from diag._model.diagnosis import Subject
 from diag._model.logs import LogLine
 from diag._model.node_sets import fold, short_name
 from diag._model.source import seconds_between
-from diag._rules.cause import CONFIRMED, Cause, Fault, Urgency
+from diag._rules.cause import CONFIRMED, Cause, Fault, Quote, Urgency
 from diag._rules.effects import Effect, Level, Tie
 from diag._rules.logged import (
     after_all,
@@ -23,17 +23,48 @@ from diag._rules.logged import (
     logged,
     standing,
 )
+from diag._schedulers.slurm.readers.config_hash import HASH
 from diag._schedulers.slurm.trackers.relays import RELAY_FAILED
 from diag._state.fact import Fact
 from diag._state.state import State
+from diag._state.trackers.config import Config
 from diag._state.trackers.facts import STARTED, Facts
+from diag._state.trackers.roll_call import RollCall
 
 DIFFERS, RECOVERED = fact_kind("config-differs"), fact_kind("peer-recovered")
+UNKNOWN_TO_RELAY = fact_kind("forwarder-found-no-address")
 FLAPPING = 3  # recoveries of one node
 REGISTERING = 5  # seconds
 
 
 def detect(state: State) -> Iterator[Fault]:
+    yield from _logged(state)
+    yield from _of_this_node(state)
+
+
+def _of_this_node(state: State) -> Iterator[Fault]:
+    """scontrol's own comparison. A relay that lacks nodes has a finding that says more."""
+    row, nodes = state[Config].setting(HASH), state[RollCall].own_nodes
+    is_wanted = "no_conf_hash" not in (state[Config].value("DebugFlags") or "").lower()
+    if (
+        row
+        and nodes
+        and row.value.startswith("Different")
+        and is_wanted
+        and not current(state, UNKNOWN_TO_RELAY)
+    ):
+        yield Fault(
+            key_suffix="slurm.conf",
+            summary=f"The slurm.conf on {nodes[0]} is not the one that slurmctld runs with.",
+            confidence=CONFIRMED,
+            evidence=[Quote(row)],
+            subject=Subject(process="slurmd", host=nodes[0]),
+            urgency=Urgency.LATENT,
+            confirm=["scontrol show config | grep HASH_VAL"],
+        )
+
+
+def _logged(state: State) -> Iterator[Fault]:
     restarts = _restarts(state)
     differing = standing(current(state, DIFFERS))
     endings = {f: after_all([f], restarts.get(f["host"], restarts.get(None))) for f in differing}

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 
 from diag._model.snapshots import Job, Node
 from diag._readers.listings.blocks import Blocks
@@ -27,6 +28,7 @@ def node_states(text: str) -> tuple[str, ...]:
     return tuple(re.findall(r"\w+", text.lower().translate(_MARKS)))
 
 
+@lru_cache(1024)
 def moment(text: str | None) -> float | None:
     """The epoch time of a date as Slurm's commands print it; None for Unknown and the like."""
     with suppress(ValueError, OverflowError):
