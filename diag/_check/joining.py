@@ -10,14 +10,15 @@ from diag._check.views import UNLISTED
 from diag._daemons import is_daemon, profile_named
 from diag._diagnose import conclude
 from diag._fleet.answers import Answer, Filter, generalised
+from diag._model.checkup import Contact
 from diag._model.diagnosis import Diagnosis, Finding, Lead, NodeState, Severity, Verdict
 from diag._model.node_sets import expand, short_name
 from diag._model.phrases import series
 from diag._model.records import Record
-from diag._model.snapshots import Node
-from diag._rules.nodes import is_out, is_the_schedulers_doing
+from diag._rules.nodes import is_out, is_the_schedulers_doing, lingering_jobs
 from diag._state.state import State
 from diag._state.trackers.cluster import Cluster
+from diag._state.trackers.listings import Listings
 from diag._state.trackers.totals import Totals
 
 
@@ -29,12 +30,11 @@ def joined(
     state.feed(records)
     head = conclude(state, ignore=filter.ignore, min_confidence=filter.min_confidence)
     bears_on_nodes = not daemon or is_daemon(daemon)
-    answers = list(_with_states(answers, state[Cluster].nodes, bears_on_nodes))
+    answers = list(_with_states(answers, state, bears_on_nodes))
     if not bears_on_nodes:
         return _fleet.conclude(answers, daemon, filter)
-    of_nodes, own, aside = _parted(
-        head, {short_name(a.node) for a in answers}, is_wanted=not daemon
-    )
+    scope = {short_name(answer.node) for answer in answers}
+    of_nodes, own, aside = _parted(head, scope, None if daemon else _controllers(state))
     leads = list(_leads(head, answers))
     answers = attributed([filter.applied(answer) for answer in answers], of_nodes)
     if answers:
@@ -77,26 +77,28 @@ def _leads(head: Diagnosis, answers: Sequence[Answer]) -> Iterator[Lead]:
 
 
 def _parted(
-    head: Diagnosis, scope: set[str], *, is_wanted: bool
+    head: Diagnosis, scope: set[str], controllers: set[str] | None
 ) -> tuple[list[Finding], list[Finding], list[str]]:
-    """The findings on these nodes, those that stop the controller or the job, and a note."""
+    """The findings on these nodes, those that stop the controllers or the job, and a note."""
     of_nodes, own, others = [], [], []
     for root in (each for each in head.findings if not each.explained_by):
         family = [root, *(each for each in head.findings if each.explained_by == root.key)]
         naming = [each for each in family if names_in(each.subject) & scope]
-        is_of_other_nodes = names_in(root.subject) and not root.key.startswith(
-            "peer-unreachable:port"
-        )
+        is_the_controllers = controllers is not None and names_in(root.subject) <= controllers
         if root in naming:
             of_nodes += naming
-        elif naming or (
-            is_wanted and root.severity is not Severity.WARNING and not is_of_other_nodes
-        ):
+        elif naming or (is_the_controllers and root.severity is not Severity.WARNING):
             own += family
         else:
             others.append(root.id)
     note = f"Not about these nodes: {series(others)}. `diag check` on the controller shows that."
     return of_nodes, own, [note] if others else []
+
+
+def _controllers(state: State) -> set[str]:
+    """This host, and the controllers that it could not reach."""
+    tried = [row.host for row in state[Listings].rows(Contact) if not row.is_node]
+    return set(map(short_name, (state.checkup.host if state.checkup else "", *tried)))
 
 
 def _distinct(own: list[Finding], taken: Sequence[Finding]) -> list[Finding]:
@@ -112,10 +114,15 @@ def _distinct(own: list[Finding], taken: Sequence[Finding]) -> list[Finding]:
     ]
 
 
-def _with_states(answers: Iterable[Answer], rows: list[Node], counts: bool) -> Iterator[Answer]:
+def _with_states(answers: Iterable[Answer], state: State, counts: bool) -> Iterator[Answer]:
     """The answers with the scheduler's words. If those count, a node that is out is not clear."""
-    ordered = sorted(rows, key=lambda row: (row.state != UNLISTED, is_out(row)))
+    ordered = sorted(state[Cluster].nodes, key=lambda row: (row.state != UNLISTED, is_out(row)))
     listed = {name: row for row in ordered for name in expand(row.name)}
+    held = {
+        name
+        for nodes in {job.nodes for job in lingering_jobs(state)}
+        for name in expand(nodes or "")
+    }
     for answer in answers:
         row = listed.get(answer.node)
         if row is None or (row.state == UNLISTED and not _is_a_node(answer)):
@@ -126,7 +133,8 @@ def _with_states(answers: Iterable[Answer], rows: list[Node], counts: bool) -> I
         )  # a finding has it
         words = ": ".join(filter(None, (row.state, generalised(reason, answer.node))))
         answer = replace(answer, scheduler_state=words)
-        if counts and answer.state is NodeState.CLEAR and (is_out(row) or row.state == UNLISTED):
+        takes_no_job = is_out(row) or row.state == UNLISTED or answer.node in held
+        if counts and answer.state is NodeState.CLEAR and takes_no_job:
             answer = replace(answer, state=NodeState.INCONCLUSIVE)
         yield answer
 

@@ -87,6 +87,7 @@ def _narrowed(records: Iterable[Record], nodes: Sequence[str]) -> Iterator[Recor
         if isinstance(record, Node):
             yield from [replace(record, name=names)] if (names := wanted(record.name)) else ()
         elif isinstance(record, Job):
-            yield from [replace(record, nodes=n)] if (n := wanted(record.nodes or "")) else ()
+            if names := wanted(record.nodes or ""):
+                yield record if names == record.nodes else replace(record, nodes=names)
         else:
             yield record

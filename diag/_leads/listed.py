@@ -11,14 +11,13 @@ from diag._model.snapshots import Job, Node, Statistic
 from diag._rules.cause import Fault, Quote
 from diag._rules.clue import Clue, Sign
 from diag._rules.logged import host_ties
-from diag._rules.nodes import is_for_maintenance, is_out, is_the_schedulers_doing
+from diag._rules.nodes import is_for_maintenance, is_out, is_the_schedulers_doing, lingering_jobs
 from diag._state.state import State
 from diag._state.trackers.cluster import Cluster
 from diag._state.trackers.listings import Listings
 from diag._state.trackers.roll_call import RollCall
 
 LONG_QUEUE = 100  # messages that a daemon has yet to send
-LINGERS = 20  # seconds that a job has been ending
 
 
 def detect(state: State, faults: Sequence[Fault]) -> Iterator[Clue]:
@@ -28,9 +27,9 @@ def detect(state: State, faults: Sequence[Fault]) -> Iterator[Clue]:
         is_planned = is_for_maintenance(node) and not state[RollCall].is_asked_about(node)
         if is_out(node) and not is_the_schedulers_doing(node) and not is_planned:
             nodes[node.reason].append(node)
-    for job in state[Cluster].jobs:
+    for job in (job for job in state[Cluster].jobs if job.reason):
         meaning = meaning_of(job.reason or "", job.scheduler)
-        if job.reason and job.reason not in named and not (meaning and meaning.is_ordinary):
+        if job.reason not in named and not (meaning and meaning.is_ordinary):
             jobs[meaning.means if meaning else ""].append(job)
     has_reasons = any(node.reason for node in state[Cluster].nodes)
     for reason, rows in nodes.items():
@@ -73,8 +72,7 @@ def _of_jobs(jobs: list[Job], means: str) -> Clue:
 def _of_lingering_jobs(state: State, faults: Sequence[Fault]) -> Iterator[Clue]:
     """Jobs that have ended and still hold their nodes, where no fault on this node says why."""
     now, own = state.checkup.time if state.checkup else None, host_ties(state[RollCall].own_nodes)
-    ending = (job for job in state[Cluster].jobs if job.state == "ending" and job.nodes)
-    jobs = [job for job in ending if now and job.end_time and now - job.end_time >= LINGERS]
+    jobs = lingering_jobs(state)
     if not (jobs and now) or any(own & fault.ties for fault in faults):
         return
     job = min(jobs, key=lambda job: job.end_time or 0)

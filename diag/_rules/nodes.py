@@ -4,8 +4,11 @@ import re
 
 from diag._daemons import family_of
 from diag._daemons.recognition import recognise_reason
-from diag._model.snapshots import Node
+from diag._model.snapshots import Job, Node
+from diag._state.state import State
+from diag._state.trackers.cluster import Cluster
 
+LINGERS = 20  # seconds
 _LOST = {"down", "fail", "failing", "inval", "invalid_reg", "not_responding", "unk", "unknown"}
 _LOST |= {"state-unknown", "stale", "unresolvable"}
 _DRAINED = {"drain", "drained", "draining", "drng", "offline"}
@@ -49,3 +52,10 @@ def is_the_schedulers_doing(node: Node) -> bool:
 
 def is_for_maintenance(node: Node) -> bool:
     return bool(_A_PLAN.search(node.reason or "")) and not is_the_schedulers_doing(node)
+
+
+def lingering_jobs(state: State) -> list[Job]:
+    """Those that a check finds to have ended a while ago, and to hold their nodes still."""
+    now = (state.checkup.time if state.checkup else None) or 0
+    ending = (job for job in state[Cluster].jobs if job.state == "ending" and job.nodes)
+    return [job for job in ending if job.end_time and now - job.end_time >= LINGERS]

@@ -1,4 +1,6 @@
-"""`attach` says how a dead daemon ended, and reads the journal of one that has no log file."""
+"""Daemons that are dead, that come back under another name, or that have no log file."""
+
+import re
 
 import pytest
 
@@ -52,3 +54,39 @@ def test_the_journal_stands_in_for_a_log_file(cluster):
     (lead,) = attach(node, "sleep", seconds=1)["leads"]
     assert lead["evidence"][0]["source"] == "journal"
     assert "the ledger is jammed" in lead["evidence"][0]["text"]
+
+
+def watched_pids(host):
+    return re.findall(r"Watching \S+ \(pid (\d+)\)", host.read("/tmp/console"))
+
+
+def test_watch_finds_slurmctld_again_under_debians_other_name(cluster):
+    head = cluster.start().controller
+    head.start(*DIAG, "watch", "slurmctld")
+    wait_for(lambda: watched_pids(head), "the watch")
+    head.stop("slurmctld")
+    head.run("cp", "/usr/sbin/slurmctld", "/tmp/slurmctld-wlm")
+    head.start("/tmp/slurmctld-wlm", "-D", user="slurm")
+    wait_for(lambda: watched_pids(head)[1:], "the watch to find it")
+    assert watched_pids(head)[-1] == head.run("pgrep", "-ox", "slurmctld-wlm").stdout.strip()
+
+
+@pytest.mark.parametrize("wanted", ["pbs_server", "pbs_server.bin"])
+def test_watch_follows_a_daemon_through_its_launcher(cluster, wanted):
+    host = cluster.controller
+    host.run("cp", "/usr/bin/sleep", "/tmp/pbs_server.bin")
+    launcher = "#!/bin/sh\nread go < /tmp/go\nexec /tmp/pbs_server.bin 600\n"
+    host.write("/tmp/pbs_server", launcher, mode=0o755)
+    host.run("mkfifo", "/tmp/go")
+    host.start("/tmp/pbs_server.bin", "600")
+    host.pid("pbs_server.bin")
+    host.start(*DIAG, "watch", "--format=json", wanted)
+    wait_for(lambda: watched_pids(host), "the watch")
+    host.stop("pbs_server.bin")
+    host.start("/tmp/pbs_server")
+    wait_for(lambda: watched_pids(host)[1:], "the watch to find the launcher")
+    host.run("sh", "-c", "echo > /tmp/go")
+    host.pid("pbs_server.bin")
+    assert watched_pids(host)[1] == host.run("pgrep", "-x", "pbs_server.bin").stdout.strip()
+    host.kill("pbs_server.bin")
+    wait_for(lambda: "killed-by-signal" in host.read("/tmp/console"), "its end to be seen")

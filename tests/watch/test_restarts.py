@@ -69,6 +69,16 @@ def test_other_arguments_will_do_only_when_it_was_named(start):
     assert by_name.successor().pid == other.pid
 
 
+def test_the_same_program_under_another_name_is_the_successor(start, tmp_path):
+    succession = after_the_end_of(start(), NAME)
+    (link := tmp_path / "renamed").symlink_to(NAME)
+    with subprocess.Popen([link, "601"]) as other, subprocess.Popen([link, "600"]) as again:
+        executed(other), executed(again)
+        successor = succession.successor()
+        other.kill(), again.kill()
+    assert successor.pid == again.pid
+
+
 def test_another_instance_is_not_taken_for_it(start):
     start()
     assert after_the_end_of(start()).successor() is None
