@@ -11,8 +11,10 @@ from pathlib import Path
 from diag._check import commands, knocking
 from diag._check.commands import Outcome
 from diag._check.scheduler import Question, Scheduler
-from diag._daemons import profile_named
+from diag._daemons import family_of
 from diag._live.proc import procfs
+from diag._live.proc.configuration import argument_of
+from diag._live.proc.processes import command_line, strings_of
 from diag._live.programs import is_trusted
 from diag._model.checkup import Contact
 from diag._model.events import Remark
@@ -53,11 +55,12 @@ class Asker:
         errors = outcome.errors.decode("utf-8", "replace")
         if outcome.status in (0, "too-much"):
             return list(_rows(question, outcome))
-        said = errors + outcome.output[: commands.MOST_ERRORS].decode("utf-8", "replace")
-        if isinstance(outcome.status, int) and re.search(self._scheduler.NOT_FOUND, said):
-            return []
+        if isinstance(outcome.status, int):  # some print their errors as output
+            errors = errors or outcome.output[: commands.MOST_ERRORS].decode("utf-8", "replace")
+            if re.search(self._scheduler.NOT_FOUND, errors):
+                return []
         self.has_failed = True
-        return list(self._failure(question, outcome, errors or said, seconds))
+        return list(self._failure(question, outcome, errors, seconds))
 
     def _failure(
         self, question: Question, outcome: Outcome, errors: str, seconds: float
@@ -67,12 +70,11 @@ class Asker:
         elif outcome.status == "broken":
             why = f"could not be run ({errors})"
         else:
-            is_late = outcome.status == "late"
-            why = f"gave no answer in {seconds:.0f} s" if is_late else "failed"
-            yield from _errors(
-                question, outcome.errors.decode("utf-8", "replace") if is_late else errors
-            )
-            silence = f"{question.label} {why}" if is_late and seconds >= TOO_LONG else ""
+            why = f"gave no answer in {seconds:.0f} s" if outcome.status == "late" else "failed"
+            yield from _errors(question, errors)
+            # With no connection it hung on something of this host's, such as a name service.
+            has_waited = outcome.was_connected and seconds >= TOO_LONG
+            silence = f"{question.label} {why}" if has_waited else ""
             yield from self._contacts(question, silence)
         yield Remark(f"The scheduler's view is missing: {question.label} {why}.", is_doubt=True)
 
@@ -127,7 +129,7 @@ def _errors(question: Question, errors: str) -> Iterator[Record]:
 
 def _beside_daemons(scheduler: Scheduler) -> Iterator[str]:
     """The folder of commands that belongs with each of its running daemons."""
-    for pid in (pid for name in scheduler.DAEMONS for pid in scheduler.host.pids(name)):
+    for pid in _pids(scheduler):
         if executable := procfs.executable(pid):
             yield str(Path(executable).parent.parent / "bin")
 
@@ -135,11 +137,18 @@ def _beside_daemons(scheduler: Scheduler) -> Iterator[str]:
 def _environment(scheduler: Scheduler) -> dict[str, str]:
     """diag's, in which the commands print their usual output and find the daemons' settings."""
     kept = {k: v for k, v in os.environ.items() if not k.startswith(scheduler.VARIABLES)}
-    for name in filter(scheduler.host.pids, (scheduler.CONTROLLER, scheduler.NODE_DAEMON)):
-        profile, paths = profile_named(name), scheduler.host.settings(name).paths
+    family = family_of(scheduler.NAME)
+    assert family
+    for pid in _pids(scheduler):
+        chosen = argument_of(command_line(pid), family.config_option) or argument_of(
+            strings_of(pid, "environ"), f"{family.config_variable}="
+        )
         # A configuration names plug-ins, which root must not load on another user's word.
-        if profile and profile.config_variable and paths and paths[0] not in profile.config:
-            with suppress(OSError):
-                if is_trusted(path := Path(paths[0]).resolve()):
-                    kept.setdefault(profile.config_variable, str(path))
+        with suppress(OSError):
+            if chosen and os.path.isabs(chosen) and is_trusted(path := Path(chosen).resolve()):
+                kept.setdefault(family.config_variable, str(path))
     return kept | {"LC_ALL": "C"}
+
+
+def _pids(scheduler: Scheduler) -> Iterator[int]:
+    return (pid for name in scheduler.DAEMONS for pid in scheduler.host.pids(name))

@@ -5,20 +5,24 @@ import selectors
 import signal
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from subprocess import DEVNULL, PIPE, Popen
 from typing import Literal, NamedTuple
+
+import psutil
 
 from diag._live.proc.timeouts import ChildReader
 from diag._live.programs import trusted_program
 
 MOST_OUTPUT, MOST_ERRORS = 16 * 2**20, 8192  # bytes
-GRACE = 0.5  # seconds
+GRACE = 1  # seconds
 
 
 class Outcome(NamedTuple):
     status: int | Literal["missing", "late", "too-much", "broken"]
     output: bytes = b""
     errors: bytes = b""
+    was_connected: bool = False  # when its time ran out
 
 
 def run(
@@ -71,6 +75,19 @@ def _outcome_of(
                 else:
                     pipes.unregister(key.fileobj)
             del errors[MOST_ERRORS:]
-    os.killpg(process.pid, signal.SIGKILL)  # it has not been waited for, so the group is its own
-    whole_lines = bytes(output[: output.rfind(b"\n", 0, MOST_OUTPUT) + 1])
-    return Outcome("too-much" if len(output) > MOST_OUTPUT else "late", whole_lines, bytes(errors))
+    try:
+        whole_lines = bytes(output[: output.rfind(b"\n", 0, MOST_OUTPUT) + 1])
+        if len(output) > MOST_OUTPUT:
+            return Outcome("too-much", whole_lines, bytes(errors))
+        return Outcome("late", whole_lines, bytes(errors), _is_connected(process.pid))
+    finally:
+        os.killpg(process.pid, signal.SIGKILL)  # it has not been waited for, so the id is its own
+
+
+def _is_connected(pid: int) -> bool:
+    """Whether it has a TCP connection, or if it is a site's wrapper, a child of it has."""
+    with suppress(psutil.Error):
+        family = [process := psutil.Process(pid), *process.children(recursive=True)]
+        sockets = (each for member in family for each in member.net_connections("tcp"))
+        return any(each.status == psutil.CONN_ESTABLISHED for each in sockets)
+    return False

@@ -28,9 +28,9 @@ def about_this_host(scheduler: Scheduler, ask: Asker) -> Iterator[Record]:
     elif own:
         records = list(about_nodes(scheduler, ask, own))
         yield from records
-    else:  # only to learn whether it answers
+    else:  # it should answer, and may know this host as a node that no file names
         records = []
-        yield from _narrowed(scheduler.about_nodes(ask, [host.name]), ())
+        yield from _narrowed(scheduler.about_nodes(ask, [host.name]), [host.name])
     listed = {
         short_name(n)
         for row in nodes_in(records)

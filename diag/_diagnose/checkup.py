@@ -9,6 +9,7 @@ from diag._model.diagnosis import Capture, Daemon, DaemonState, Diagnosis, Liste
 from diag._model.events import UNTRACED
 from diag._model.node_sets import expand, fold, short_name
 from diag._model.phrases import series
+from diag._model.snapshots import Node
 from diag._rules.cause import Fault
 from diag._rules.logged import host_ties
 from diag._rules.nodes import is_out
@@ -80,16 +81,21 @@ def _daemon(state: State, row: DaemonRow, diagnosis: Diagnosis) -> Daemon:
 
 
 def _listed_nodes(state: State) -> Iterator[ListedNodes]:
-    """This node, and then the largest groups of those that are out of service."""
+    """This node, and then those that are out of service by reason, the largest groups first."""
     own = set(state[RollCall].own_nodes)
-    groups: dict[tuple[str, str], set[str]] = defaultdict(set)
+    groups: dict[str, list[Node]] = defaultdict(list)
     for node in state[Cluster].nodes:
-        if is_out(node) or state[RollCall].is_asked_about(node):
-            names = set(expand(node.name))
-            groups[node.state, node.reason or ""] |= (
-                names if is_out(node) or not own else names & own
-            )
-    for (words, reason), names in sorted(
-        groups.items(), key=lambda group: (own.isdisjoint(group[1]), -len(group[1]), group[0])
-    ):
-        yield ListedNodes(nodes=fold(names), count=len(names), state=words, reason=reason)
+        if is_out(node):
+            groups[node.reason or node.state].append(node)
+        elif state[RollCall].is_asked_about(node):
+            names = fold(own.intersection(expand(node.name))) or node.name
+            groups[node.state].append(replace(node, name=names))
+    named = [({n for row in rows for n in expand(row.name)}, rows) for rows in groups.values()]
+    named.sort(
+        key=lambda group: (own.isdisjoint(group[0]), -len(group[0]), min(group[0], default=""))
+    )
+    for hosts, rows in named:
+        states = ", ".join(sorted({row.state for row in rows}))
+        yield ListedNodes(
+            nodes=fold(hosts), count=len(hosts), state=states, reason=rows[0].reason or ""
+        )

@@ -49,7 +49,7 @@ def _silent(state: State) -> Iterator[Clue]:
 
 
 def _is_at_work(state: State, busy: BusyThread) -> bool:
-    targets = [each for each in state.captures.values() if each.pid != busy.thread.pid]
+    targets = state.captures.values()
     is_a_job = any(is_daemon(each.process) for each in targets) and not busy.is_a_daemons
     return is_a_job or (busy.is_calculating and not busy.waiter)
 

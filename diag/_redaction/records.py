@@ -71,7 +71,7 @@ class Records:
 
     def _learn_fields(self, record: Any) -> None:
         names = self._texts.names
-        for field in ("host", "hosts", "nodes"):
+        for field in ("host", "hosts", "nodes", "other_nodes", "address"):
             if hosts := getattr(record, field, None):
                 names.learn_host(hosts)
         if user := getattr(record, "user", None):

@@ -13,7 +13,7 @@ _LOST = {"down", "fail", "failing", "inval", "invalid_reg", "not_responding", "u
 _LOST |= {"state-unknown", "stale", "unresolvable"}
 _DRAINED = {"drain", "drained", "draining", "drng", "offline"}
 _UNHEARD = {"not_responding", "unk", "unknown", "state-unknown"}
-_ASLEEP = {"powered_down", "power_down", "powering_down", "future"}
+_ASLEEP = {"powered_down", "power_down", "powering_down", "powering_up", "reboot_issued", "future"}
 _PLANNED = _ASLEEP | {"maint", "maintenance"}
 _A_PLAN = re.compile(
     r"(?i)maint|upgrad|updat|reboot|reserv|test|bench|retir|decom|replac|install|imag|patch|power"
@@ -38,7 +38,7 @@ def is_unheard(node: Node) -> bool:
 
 
 def is_asleep(node: Node) -> bool:
-    """Whether it is meant to be off."""
+    """Whether it is meant to be off, or on its way up."""
     return not _ASLEEP.isdisjoint(node.states)
 
 

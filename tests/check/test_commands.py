@@ -22,12 +22,12 @@ def run(folder, script, *arguments, seconds=30):
 
 def test_arguments_reach_it_as_they_are(tmp_path):
     outcome = run(tmp_path, 'printf "%s|" "$@"; echo wrong >&2; exit 4', "a b", "$(c);")
-    assert outcome == (4, b"a b|$(c);|", b"wrong\n")
+    assert outcome[:3] == (4, b"a b|$(c);|", b"wrong\n")
 
 
 def test_one_that_hangs_is_ended_with_its_children(tmp_path):
     outcome = run(tmp_path, "sleep 600 & echo $!; wait", seconds=2)
-    assert outcome.status == "late"
+    assert (outcome.status, outcome.was_connected) == ("late", False)
     child = int(outcome.output)
     wait_for(
         lambda: not psutil.pid_exists(child) or psutil.Process(child).status() == "zombie",

@@ -165,6 +165,7 @@ def test_what_a_node_sees_of_faults_elsewhere(lab):
     assert "maintenance" in check(node)["leads"][0]["summary"]
     assert_clear(check(node, "--no-ask"))
     head.run("scontrol", "update", "NodeName=cn01", "State=RESUME")
+    wait_for(lambda: cluster.states() == ["idle"], "the node to be pinged")
 
     node.append(slurm.CONFIGURATION, "MessageTimeout=20\n")
     assert roots(check(node)) == ["slurm-config-mismatch:slurm.conf"]
@@ -182,6 +183,14 @@ def test_nhc_drains_for_a_dead_daemon_and_not_for_a_frozen_controller(lab):
     node.stop("munged")
     assert node.run(*nhc, check=False).returncode == 1
     assert "munge-down" in node.read("/tmp/drained")
+
+
+def test_a_stopped_munged_is_not_blamed_on_the_controller(lab):
+    node = slurm.Slurm(lab, ["cn01"]).start().nodes["cn01"]
+    node.processes("munged")[0].suspend()
+    report = report_of(node, "check")
+    assert roots(report) == ["process-stopped:munged"], report["findings"]
+    assert daemons(report) == {"slurmd": "running", "munged": "stopped"}
 
 
 def test_a_dead_database_explains_slurmdbd(lab):

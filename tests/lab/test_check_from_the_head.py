@@ -115,6 +115,14 @@ def test_a_users_mistake_and_a_policy_are_no_sick_node(lab):
     assert (no_folder["id"], no_folder["severity"]) == ("missing-path", "job")
     assert_clear(check(cluster.nodes["cn01"], seconds=1))
 
+    head.run("scontrol", "update", "NodeName=cn01", "State=DRAIN", "Reason=bad DIMM")
+    stuck = cluster.submit().stdout.strip()
+    reason = ("squeue", "-h", "-j", stuck, "-o", "%r")
+    wait_for(lambda: "Node" in head.run(*reason).stdout, "the job to be found unable to start")
+    assert rows(check(head, "--job", stuck, seconds=1)) == {
+        "cn01": ("inconclusive", "drained: bad DIMM")
+    }
+
     unknown = head.run(*DIAG, "check", "--job=999", check=False)
     assert (unknown.returncode, "does not know job 999" in unknown.stderr) == (2, True)
 

@@ -11,8 +11,9 @@ from diag._live.proc.configuration import argument_of
 from diag._live.proc.processes import command_line
 from diag._model.node_sets import contains, expand, fold, short_name
 from diag._model.records import Record
-from diag._model.snapshots import Node, Setting
+from diag._model.snapshots import Job, Node, Setting
 from diag._readers.in_force import InForce
+from diag._rules.nodes import is_out
 from diag._schedulers.slurm.readers.config_hash import ConfigHash
 from diag._schedulers.slurm.readers.scontrol import Scontrol
 from diag._schedulers.slurm.readers.sdiag import Sdiag
@@ -22,8 +23,10 @@ from diag._schedulers.slurm.readers.squeue import Squeue
 SECOND_LOOK = 2  # seconds before a question is put again, to see what has changed
 # The columns of `sinfo -lR` and `squeue -l`, uncut. A job's name is its owner's text, so it is
 # left out, and its end stands in place of its time limit.
-NODE_COLUMNS, JOB_COLUMNS = "%E %u %H %T %N", "%i %P - %u %T %M %e %D %R"
+SINFO = ("--all", "--format=%E %u %H %T %N")
+SQUEUE = ("--all", "--noheader", "--states=COMPLETING", "--format=%i %P - %u %T %M %e %D %R")
 SDIAG = Question("sdiag", [], Sdiag)
+_LACKS_NODES = re.compile("ReqNodeNotAvail|Nodes required")
 _CONTROLLER = re.compile(r"([\w.-]+)(?:\(([\w.:-]+)\))?")
 _OLD_CONTROLLERS = {"ControlMachine": "ControlAddr", "BackupController": "BackupAddr"}
 
@@ -81,7 +84,7 @@ class Slurm(Scheduler):
     def _database(self) -> Iterator[Expectation]:
         conf = self.host.settings("slurmdbd")
         place, port = conf.value("StorageHost") or "localhost", conf.value("StoragePort")
-        if conf.paths and (place in LOOPBACK or self.host.is_called(place)):
+        if conf.value("StorageType") and (place in LOOPBACK or self.host.is_called(place)):
             why = "slurmdbd keeps its records in a database on this host"
             yield Expectation("mariadbd", why, ("mysqld",), port_in(port, 3306))
 
@@ -119,19 +122,29 @@ class Slurm(Scheduler):
     def about_nodes(self, ask: Ask, nodes: Sequence[str]) -> Iterator[Record]:
         """Only for one node can slurmctld be asked narrowly, and for no part of the queue."""
         one = [f"--nodes={fold({nodes[0], short_name(nodes[0])})}"] if len(nodes) == 1 else []
-        sinfo = Question("sinfo", ["--all", f"--format={NODE_COLUMNS}", *one], Sinfo)
+        sinfo = Question("sinfo", [*SINFO, *one], Sinfo)
         records = ask(sinfo)
-        if ending := _completing(records, nodes):
+        ending = _in_state("completing", records, nodes)
+        # A node that was just resumed counts as silent until it has been pinged.
+        if ending or _in_state("not_responding", records, nodes) - _in_state(
+            "down", records, nodes
+        ):
             time.sleep(SECOND_LOOK)
             records = ask(sinfo)
-            ending &= _completing(records, nodes)
+            ending &= _in_state("completing", records, nodes)
         yield from records
         if ending:
-            arguments = ["--all", "--noheader", "--states=COMPLETING", f"--format={JOB_COLUMNS}"]
-            yield from ask(Question("squeue", [*arguments, f"--nodelist={fold(ending)}"], Squeue))
+            yield from ask(Question("squeue", [*SQUEUE, f"--nodelist={fold(ending)}"], Squeue))
 
     def about_job(self, ask: Ask, job: str) -> list[Record]:
-        return ask(Question("scontrol show job", ["--all", "show", "job", job], Scontrol))
+        records = ask(Question("scontrol show job", ["--all", "show", "job", job], Scontrol))
+        waiting = (row for row in records if isinstance(row, Job) and not row.other_nodes)
+        if row := next((row for row in waiting if _LACKS_NODES.match(row.reason or "")), None):
+            answer = ask(Question("sinfo", [*SINFO, f"--partition={row.queue}"], Sinfo))
+            out = (each for each in answer if isinstance(each, Node) and is_out(each))
+            row.other_nodes = fold(name for each in out for name in expand(each.name)) or None
+            records += answer if ask.has_failed else []
+        return records
 
     def about_daemons(self, ask: Ask) -> Iterator[Record]:
         if self.host.pids(self.CONTROLLER):
@@ -156,8 +169,8 @@ def _in_order(nodes: str) -> list[str]:
     return [name for part in re.split(r",(?![^\[]*\])", nodes) for name in expand(part)]
 
 
-def _completing(records: list[Record], wanted: Sequence[str]) -> set[str]:
-    rows = (row for row in records if isinstance(row, Node) and "completing" in row.states)
+def _in_state(state: str, records: list[Record], wanted: Sequence[str]) -> set[str]:
+    rows = (row for row in records if isinstance(row, Node) and state in row.states)
     names, short = {name for row in rows for name in expand(row.name)}, set(map(short_name, wanted))
     return {name for name in names if not short or short_name(name) in short}
 

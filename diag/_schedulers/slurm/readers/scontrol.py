@@ -13,7 +13,10 @@ _KEY = r"[A-Z][\w:/]{1,40}"
 _SIGNATURE = re.compile(r" ?\[([^\s@\[]+)@([^\[\]]*)\]$")
 _UNAVAILABLE = re.compile(r"UnavailableNodes:(\S+)")
 FREE = {"idle", "mix", "mixed", "cloud", "dynamic_norm"}
-_MARKS = str.maketrans({"*": "+not_responding", "~": "+powered_down", "$": "+maintenance"})
+_MARKS = str.maketrans(
+    {"*": "+not_responding", "~": "+powered_down", "$": "+maintenance"}
+    | {"#": "+powering_up", "%": "+powering_down", "^": "+reboot_issued"}
+)
 FAILED = {"FAILED", "NODE_FAIL", "BOOT_FAIL"}
 JOB_STATES = {
     **dict.fromkeys(("PENDING", "REQUEUED", "REQUEUE_FED"), "waiting"),
