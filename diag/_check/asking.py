@@ -20,8 +20,8 @@ from diag._model.checkup import Contact
 from diag._model.events import Remark
 from diag._model.logs import LogLine
 from diag._model.records import Record
+from diag._model.snapshots import Job
 from diag._model.source import Clock, Source
-from diag._readers.listings.blocks import Blocks
 from diag._readers.listings.context import Context
 from diag._readers.paste.prose import is_decoration
 
@@ -54,7 +54,10 @@ class Asker:
         self._seconds_left -= time.monotonic() - began
         errors = outcome.errors.decode("utf-8", "replace")
         if outcome.status in (0, "too-much"):
-            return list(_rows(question, outcome))
+            records, now = list(_rows(question, outcome)), time.time()
+            for job in (record for record in records if isinstance(record, Job)):
+                job.time = now
+            return records
         if isinstance(outcome.status, int):  # some print their errors as output
             errors = errors or outcome.output[: commands.MOST_ERRORS].decode("utf-8", "replace")
             if re.search(self._scheduler.NOT_FOUND, errors):
@@ -107,13 +110,11 @@ def _rows(question: Question, outcome: Outcome) -> Iterator[Record]:
     listing = question.reader(Context(source, f"{question.label} {question.reader.KIND}"))
     yield source
     for number, line in enumerate(outcome.output.decode("utf-8", "replace").split("\n"), 1):
-        if text := line.strip().replace("\t", " "):
-            records = listing.read(number, text)
+        records = listing.read(number, text := line.strip().replace("\t", " "))
+        yield from records or ()
+        if text and not (records is None and is_decoration(text)):
             source.lines += 1
-            source.unread += records is None and not is_decoration(text)
-            yield from records or ()
-        elif isinstance(listing, Blocks):
-            yield from listing.flush()
+            source.unread += records is None
     yield from listing.flush()
 
 

@@ -23,7 +23,7 @@ from diag._model.errors import DiagError
 from diag._model.events import Remark
 from diag._model.node_sets import expand, fold, short_name
 from diag._model.records import Record
-from diag._model.snapshots import Job
+from diag._model.snapshots import Job, Node
 from diag._rules.nodes import is_out, is_unheard
 
 MOST_OF_A_JOB = 64  # nodes
@@ -41,7 +41,7 @@ class ControllersSide:
         self._job: str | None = None
         self._known: list[Record] = []
         self._views: list[Collector[Record]] = []
-        self._give_up = 0.0
+        self._give_up = time.monotonic() + asking.LONGEST
 
     def nodes_of(self, job: str) -> list[str]:
         """Ask about the job, and begin on the nodes that it has, wants or had."""
@@ -55,28 +55,27 @@ class ControllersSide:
             if rows or lines or ask.has_failed:
                 self._askers, quotes = {scheduler: ask}, _quotes(lines[-LINES_OF_A_JOB:])
                 self._known += [*answer, *quotes]
-                if not rows and not ask.has_failed:
-                    self._known.append(Remark(f"The scheduler no longer lists job {job}."))
-                sets = [
-                    row.nodes or row.other_nodes for row in rows if row.nodes or row.other_nodes
-                ]
-                return self._listed(sets or _hosts_in(lines, scheduler)[-1:])
+                sets = [nodes for row in rows if (nodes := row.nodes or row.other_nodes)]
+                nodes = self._listed(sets or _hosts_in(lines, scheduler)[-1:])
+                self._known += () if ask.has_failed else _on_job(job, rows, nodes)
+                return nodes
         raise DiagError(
             f"The scheduler does not know job {job}, nor does the end of its log here.",
             "If you know where it ran, give that to `diag check --node`.",
         )
 
-    def _listed(self, node_sets: Sequence[str | None]) -> list[str]:
+    def _listed(self, node_sets: Sequence[str]) -> list[str]:
         """Of these nodes, those that the scheduler lists: a job's record holds its owner's text."""
-        named = sorted({name for each in node_sets for name in expand(each or "")})
+        named = sorted({name for each in node_sets for name in expand(each)})
         named = [name for name in named if re.fullmatch(r"\w[\w.-]*", name, re.ASCII)]
         if not named:
             return []
-        self.begin(named)
-        self._known += self._views.pop().result(asking.LONGEST, if_late=[UNFINISHED])
+        ((scheduler, ask),) = self._askers.items()
+        self._known += views.about_nodes(scheduler, ask, named)
         rows = sorted(views.nodes_in(self._known), key=lambda row: not is_out(row))
         nodes = [name for row in rows if row.state != views.UNLISTED for name in expand(row.name)]
         self._nodes = nodes = list(dict.fromkeys(nodes))
+        self._views = [Collector(self._contacts(scheduler, ask, rows))]
         if nodes[MOST_OF_A_JOB:]:
             text = f"Only {MOST_OF_A_JOB} of its nodes were checked; `diag fleet` takes them all."
             self._known.append(Remark(text, is_doubt=True))
@@ -84,13 +83,15 @@ class ControllersSide:
 
     def begin(self, nodes: Sequence[str]) -> None:
         """Ask about the nodes, while they check themselves."""
-        self._nodes, self._give_up = nodes, time.monotonic() + asking.LONGEST
+        self._nodes = nodes
         self._views = [Collector(self._view(each, ask)) for each, ask in self._askers.items()]
 
     def _view(self, scheduler: Scheduler, ask: Asker) -> Iterator[Record]:
         records = list(views.about_nodes(scheduler, ask, self._nodes))
         yield from records
-        rows = views.nodes_in(records)
+        yield from self._contacts(scheduler, ask, views.nodes_in(records))
+
+    def _contacts(self, scheduler: Scheduler, ask: Asker, rows: list[Node]) -> Iterator[Record]:
         if not self.roll.host.pids(scheduler.CONTROLLER):  # other hosts may be kept out by design
             rows = list(filter(is_unheard, rows))
         yield from views.contacts(scheduler, ask, rows) if self._closely else ()
@@ -143,6 +144,14 @@ class ControllersSide:
         search = partial(lines_with, os.getpid(), wanted=re.compile(pattern.encode()), most=most)
         found = ChildReader().run(search, self.roll.host.logs(daemon))
         return [(os.path.basename(path), line) for path, lines in found for line in lines]
+
+
+def _on_job(job: str, rows: list[Job], nodes: list[str]) -> Iterator[Remark]:
+    if not rows:
+        yield Remark(f"The scheduler no longer lists job {job}.")
+    if not nodes and not any(row.state in ("waiting", "held") for row in rows):
+        text = "No node of it was found. If you know one, give it to `diag check --node`."
+        yield Remark(text, is_doubt=True)
 
 
 def _quotes(lines: list[tuple[str, str]]) -> list[Record]:

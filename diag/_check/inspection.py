@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 
 from diag._check.host import Host
@@ -79,10 +79,9 @@ class Inspection:
     def _targets(self) -> Iterator[tuple[DaemonRow, Target]]:
         pids = frozenset(row.pid for row in self._daemons if row.pid)
         for row in self._daemons:
-            try:
-                yield from [(row, replace(find_target(row.pid), apart=pids))] if row.pid else ()
-            except NoSuchProcess:
-                continue
+            with suppress(NoSuchProcess):
+                if row.pid:
+                    yield row, replace(find_target(row.pid), apart=pids)
 
     def _attach(self, row: DaemonRow, target: Target, party: Party, attached: ExitStack) -> bool:
         """False if it has gone."""
@@ -101,17 +100,22 @@ class Inspection:
         if self.is_stopping:
             capture.stop()
         try:
-            try:
-                attached.enter_context(capture) if backend else capture.only_look()
-            except DiagError as error:
+            if not (backend and self._traces(row, capture, attached)):
                 capture.only_look()
-                if not row.is_database:
-                    why = f"{error.message} {error.remedy}".replace(
-                        f" {target.name} (pid {target.pid})", " it"
-                    )
-                    self._untraced.setdefault(why.strip(), []).append(row.name)
         except NoSuchProcess:
             self.captures.remove(capture)
+            return False
+        return True
+
+    def _traces(self, row: DaemonRow, capture: Capture, attached: ExitStack) -> bool:
+        """False if no back end can, which is noted."""
+        try:
+            attached.enter_context(capture)
+        except DiagError as error:
+            if capture.target.is_running() and not row.is_database:
+                whom = f" {capture.target.name} (pid {capture.target.pid})"
+                why = f"{error.message} {error.remedy}".replace(whom, " it").strip()
+                self._untraced.setdefault(why, []).append(row.name)
             return False
         return True
 

@@ -35,8 +35,8 @@ def joined(
         return _fleet.conclude(answers, daemon, filter)
     scope = {short_name(answer.node) for answer in answers}
     of_nodes, own, aside = _parted(head, scope, None if daemon else _controllers(state))
-    leads = list(_leads(head, answers))
     answers = attributed([filter.applied(answer) for answer in answers], of_nodes)
+    leads = list(_leads(head, answers))
     if answers:
         nodes = _fleet.conclude(in_doubt(answers, [*own, *leads]), daemon, filter)
     else:  # a job that has none

@@ -52,7 +52,7 @@ class RollCall:
             self.daemons += self._living(MUNGED, self.host.pids(MUNGED))
         self.daemons = list({(row.name, row.pid): row for row in self.daemons}.values())
         for place, row in enumerate(self.daemons):
-            row.line = place
+            row.line, row.time = place, time.time()
         if more := len(self.daemons[MOST_DAEMONS:]):
             text = f"{more:,} more daemons were left out; give each to `diag attach`."
             self.remarks.append(Remark(text, is_doubt=True))
@@ -75,11 +75,18 @@ class RollCall:
         return [self.source, checkup, nothing, *self.remarks]
 
     def _living(self, name: str, pids: list[int], *, is_database: bool = False) -> list[DaemonRow]:
-        return [self._row(name, pid, f"{name} runs as pid {pid}", "", is_database) for pid in pids]
+        return [
+            DaemonRow(
+                **self._place(f"{name} runs as pid {pid}"),
+                name=name,
+                pid=pid,
+                is_database=is_database,
+            )
+            for pid in pids
+        ]
 
-    def _row(self, name: str, pid: int | None, text: str, why: str, is_database: bool) -> DaemonRow:
-        place = Place(source=self.source, line=0, text=text)
-        return DaemonRow(**place, name=name, pid=pid, expected_by=why, is_database=is_database)
+    def _place(self, text: str) -> Place:
+        return Place(source=self.source, line=0, text=text)
 
     def _expected(self, wanted: Expectation) -> Iterator[DaemonRow]:
         port, profile = wanted.database_port, profile_named(wanted.name)
@@ -99,4 +106,9 @@ class RollCall:
             self.remarks.append(Remark(text, is_doubt=True))
         elif not (profile and profile.unit and self.host.is_masked(profile.unit)):
             text = f"no process is called {' or '.join((wanted.name, *wanted.other_names))}"
-            yield self._row(wanted.name, None, text, wanted.why, bool(port))
+            yield DaemonRow(
+                **self._place(text),
+                name=wanted.name,
+                expected_by=wanted.why,
+                leads_to=wanted.leads_to,
+            )

@@ -25,6 +25,7 @@ class Expectation(NamedTuple):
 
     name: str
     why: str  # a clause
+    leads_to: str = ""  # the cause that others report while it is dead
     other_names: tuple[str, ...] = ()
     database_port: int | None = None  # a database may be behind a proxy, under any name
 
@@ -84,6 +85,10 @@ class Scheduler(ABC):
 
     @abstractmethod
     def about_job(self, ask: Ask, job: str) -> Iterable[Record]: ...
+
+    @abstractmethod
+    def greeting(self, ask: Ask) -> Iterable[Record]:
+        """The least that shows whether the controller answers a host that is not a node."""
 
     def about_daemons(self, ask: Ask) -> Iterable[Record]:
         """What else the daemons on this host can be asked."""

@@ -20,17 +20,14 @@ UNLISTED = "unlisted"  # the state of a node that the scheduler's answer leaves 
 
 def about_this_host(scheduler: Scheduler, ask: Asker) -> Iterator[Record]:
     """This node; on a controller, all of them."""
-    own, host = scheduler.own_nodes(), scheduler.host
-    if host.pids(scheduler.CONTROLLER):
-        records = list(scheduler.about_nodes(ask, ()))
-        yield from records
-        yield from contacts(scheduler, ask, [row for row in nodes_in(records) if is_unheard(row)])
+    own, records = scheduler.own_nodes(), []
+    if scheduler.host.pids(scheduler.CONTROLLER):
+        yield from (records := list(scheduler.about_nodes(ask, ())))
+        yield from contacts(scheduler, ask, list(filter(is_unheard, nodes_in(records))))
     elif own:
-        records = list(about_nodes(scheduler, ask, own))
-        yield from records
-    else:  # it should answer, and may know this host as a node that no file names
-        records = []
-        yield from _narrowed(scheduler.about_nodes(ask, [host.name]), [host.name])
+        yield from (records := list(about_nodes(scheduler, ask, own)))
+    else:
+        yield from _narrowed(scheduler.greeting(ask), ())
     listed = {
         short_name(n)
         for row in nodes_in(records)

@@ -11,7 +11,13 @@ from diag._model.snapshots import Job, Node, Statistic
 from diag._rules.cause import Fault, Quote
 from diag._rules.clue import Clue, Sign
 from diag._rules.logged import host_ties
-from diag._rules.nodes import is_for_maintenance, is_out, is_the_schedulers_doing, lingering_jobs
+from diag._rules.nodes import (
+    is_for_maintenance,
+    is_out,
+    is_the_schedulers_doing,
+    lingering_jobs,
+    seconds_since_end,
+)
 from diag._state.state import State
 from diag._state.trackers.cluster import Cluster
 from diag._state.trackers.listings import Listings
@@ -71,16 +77,16 @@ def _of_jobs(jobs: list[Job], means: str) -> Clue:
 
 def _of_lingering_jobs(state: State, faults: Sequence[Fault]) -> Iterator[Clue]:
     """Jobs that have ended and still hold their nodes, where no fault on this node says why."""
-    now, own = state.checkup.time if state.checkup else None, host_ties(state[RollCall].own_nodes)
+    own = host_ties(state[RollCall].own_nodes)
     jobs = lingering_jobs(state)
-    if not (jobs and now) or any(own & fault.ties for fault in faults):
+    if not jobs or any(own & fault.ties for fault in faults):
         return
-    job = min(jobs, key=lambda job: job.end_time or 0)
+    job = max(jobs, key=seconds_since_end)
     hosts = fold(name for nodes in {each.nodes for each in jobs} for name in expand(nodes or ""))
     others = f", like {plural(len(jobs) - 1, 'more job')}" if jobs[1:] else ""
     yield Clue(
         key="job:ending",
-        summary=f"Job {job.id} has been ending for {duration(round(now - (job.end_time or 0)))}"
+        summary=f"Job {job.id} has been ending for {duration(round(seconds_since_end(job)))}"
         f"{others}, and no other can start on {hosts} meanwhile.",
         evidence=[Quote(job)],
         signs=Sign.ONGOING,

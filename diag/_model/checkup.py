@@ -35,6 +35,7 @@ class DaemonRow(Row):
     name: str
     pid: int | None = None  # None if it is dead
     expected_by: str = ""  # the setting or the unit that says it should run, as a clause
+    leads_to: str = ""  # the id of the cause that others report while it is dead
     failed: float | None = None  # when its logs show that it failed
     is_database: bool = False
 

@@ -56,6 +56,10 @@ def is_for_maintenance(node: Node) -> bool:
 
 def lingering_jobs(state: State) -> list[Job]:
     """Those that a check finds to have ended a while ago, and to hold their nodes still."""
-    now = (state.checkup.time if state.checkup else None) or 0
     ending = (job for job in state[Cluster].jobs if job.state == "ending" and job.nodes)
-    return [job for job in ending if job.end_time and now - job.end_time >= LINGERS]
+    return [job for job in ending if seconds_since_end(job) >= LINGERS]
+
+
+def seconds_since_end(job: Job) -> float:
+    """As of when the scheduler was asked; 0 if either time is unknown."""
+    return job.time - job.end_time if job.time and job.end_time else 0

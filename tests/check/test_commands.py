@@ -7,8 +7,10 @@ import psutil
 import pytest
 
 from diag._check import commands
+from diag._check.asking import _rows
 from diag._check.knocking import knock
-from diag._check.scheduler import Door
+from diag._check.scheduler import Door, Question
+from diag._schedulers.slurm.readers.scontrol import Scontrol
 from tests.support import run_diag, wait_for
 
 
@@ -73,3 +75,12 @@ def test_bad_arguments_are_refused(arguments, complaint):
     run = run_diag("check", *arguments)
     assert (run.returncode, run.stdout) == (2, "")
     assert complaint in run.stderr
+
+
+def test_a_blank_line_within_a_node_does_not_part_it():
+    output = (
+        b"NodeName=cn3 Arch=x86_64\n   NodeAddr=ib3 Port=17003\n   State=DOWN\n\n   Reason=Gone\n\n"
+    )
+    source, node = _rows(Question("scontrol", [], Scontrol), commands.Outcome(0, output))
+    assert (node.name, node.address, node.port, node.reason) == ("cn3", "ib3", 17003, "Gone")
+    assert (source.lines, source.unread) == (4, 0)

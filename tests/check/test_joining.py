@@ -92,7 +92,9 @@ def test_an_unreachable_node_keeps_its_state_and_gets_the_controllers_side():
 def test_a_node_that_can_run_no_job_is_never_clear(daemon):
     answers = [answer(f"cn{n}", daemon=daemon) for n in range(1, 4)]
     drained = node("cn2", ("drained",), reason="maintenance", user="root")
-    stuck = Job(**PLACE, scheduler="slurm", id="7", state="ending", nodes="cn3", end_time=NOW - 90)
+    stuck = Job(
+        **PLACE, scheduler="slurm", id="7", state="ending", nodes="cn3", time=NOW, end_time=NOW - 90
+    )
     found = diagnosis(
         answers, node("cn1"), drained, node("cn3", ("completing",)), stuck, daemon=daemon
     )

@@ -185,6 +185,19 @@ def test_nhc_drains_for_a_dead_daemon_and_not_for_a_frozen_controller(lab):
     assert "munge-down" in node.read("/tmp/drained")
 
 
+def test_a_login_host_leaves_no_error_in_the_controllers_log(lab):
+    head = slurm.Slurm(lab, ["cn01"]).start().controller
+    login = lab.host("login", "127.0.1.50")
+    lab.publish_names()
+    login.write(slurm.CONFIGURATION, head.read(slurm.CONFIGURATION))
+    login.write("/etc/munge/munge.key", head.read("/etc/munge/munge.key"), mode=0o600)
+    login.make_folders("root", "/run/munge", "/var/lib/munge", "/var/log/munge")
+    login.run("munged")
+    assert_clear(check(login))
+    report_of(login, "check", "--node=mistyped")
+    assert [name for name in ("login", "mistyped") if name in head.read(slurm.CONTROLLER_LOG)] == []
+
+
 def test_a_stopped_munged_is_not_blamed_on_the_controller(lab):
     node = slurm.Slurm(lab, ["cn01"]).start().nodes["cn01"]
     node.processes("munged")[0].suspend()

@@ -3,6 +3,7 @@
 Copies of `sleep` stand in for the daemons, and scripts for the commands.
 """
 
+import json
 import time
 
 import pytest
@@ -99,6 +100,16 @@ def test_what_the_configuration_and_the_units_expect(host, files, units, dead):
     report = glance(host, "--no-ask")
     assert list(daemons(report).items()) == [(name, "dead") for name in dead.split()]
     assert (len(roots(report)), report["not_running"]) == (len(dead.split()), bool(dead))
+
+
+def test_a_dead_sackd_explains_the_commands_that_fail(host):
+    host.write(SLURM_CONF, "SlurmctldHost=cn02\nAuthType=auth/slurm\n")
+    said = "scontrol: error: failed to connect to any sack sockets"
+    host.write("/opt/bin/scontrol", f"#!/bin/sh\necho {said} >&2; exit 1\n", mode=0o755)
+    run = host.run("env", "PATH=/opt/bin", *DIAG, "check", "--format=json", check=False)
+    findings = json.loads(run.stdout)["findings"]
+    (refusal,) = (each for each in findings if each["id"] == "authentication-failed")
+    assert refusal["explained_by"] == "daemon-failed:sackd"
 
 
 def test_a_masked_unit_is_not_expected(host):

@@ -62,8 +62,8 @@ def _not_running(state: State, row: DaemonRow) -> Fault:
                 each and each.is_supervisor and row.name in each.programs for each in supervisors
             ),
         },
-        ties=host_ties([host]) if row.is_database else set(),
-        leads_to=(Effect("database-failure", Tie.HOST),) if row.is_database else (),
+        ties=host_ties([host]) if row.leads_to else set(),
+        leads_to=(Effect(row.leads_to, Tie.HOST | Tie.TIME),) if row.leads_to else (),
         # Whatever it complained of did not end it, unless its log shows a failure.
         is_effect=() if shutdown else (IS_GONE, CRASHES, *([DIES] if row.failed else ())),
     )

@@ -105,6 +105,9 @@ class HTCondor(Scheduler):
             arguments = ["-better-analyze", id]
             yield from ask(Question("condor_q -better-analyze", arguments, BetterAnalyze, SCHEDD))
 
+    def greeting(self, ask: Ask) -> list[Record]:
+        return self.about_nodes(ask, ())
+
     def about_daemons(self, ask: Ask) -> list[Record]:
         totals = Question("condor_q -totals", ["-totals"], CondorQ, SCHEDD)
         return ask(totals) if self.host.pids(SCHEDD) else []

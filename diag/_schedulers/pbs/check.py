@@ -8,6 +8,7 @@ from diag._model.node_sets import short_name
 from diag._model.records import Record
 from diag._model.snapshots import Node
 from diag._readers.in_force import InForce
+from diag._readers.listings.context import Listing
 from diag._schedulers.pbs.readers.pbsnodes import PbsNodes
 from diag._schedulers.pbs.readers.qstat import Qstat
 
@@ -23,6 +24,15 @@ _TORQUES_UNITS = {
     "pbs_mom": ("pbs_mom", "torque-mom"),
     "trqauthd": ("trqauthd",),
 }
+
+
+class _Unread(Listing):
+    """For an answer of which it only matters that it came."""
+
+    KIND = "qstat"
+
+    def read(self, number: int, text: str) -> Sequence[Record]:
+        return ()
 
 
 class Pbs(Scheduler):
@@ -54,7 +64,8 @@ class Pbs(Scheduler):
         # The server starts its database, and takes it down with it.
         if self.host.pids("pbs_server") and not conf.value("PBS_DATA_SERVICE_HOST"):
             port = port_in(conf.value("PBS_DATA_SERVICE_PORT"), 15007)
-            yield Expectation("postgres", "pbs_server keeps its state in it", ("postmaster",), port)
+            why = "pbs_server keeps its state in it"
+            yield Expectation("postgres", why, "database-failure", ("postmaster",), port)
         if (conf.value("PBS_AUTH_METHOD") or "").lower() == "munge":
             yield Expectation("munged", because_of(conf.settings("PBS_AUTH_METHOD")[-1]))
 
@@ -80,6 +91,9 @@ class Pbs(Scheduler):
         if not records and self._conf.value("PBS_SERVER"):  # to Torque, -x means XML
             return ask(Question("qstat -xf", ["-x", "-f", job], Qstat))
         return records
+
+    def greeting(self, ask: Ask) -> list[Record]:
+        return ask(Question("qstat -B", ["-B"], _Unread))
 
     def doors(self, ask: Ask, nodes: Sequence[Node]) -> Iterator[Door]:
         """Torque's. OpenPBS's server reaches its moms through pbs_comm, which they call."""

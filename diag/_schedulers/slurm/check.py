@@ -56,7 +56,8 @@ class Slurm(Scheduler):
         if (kind or "munge").endswith("munge") and (names or self.controllers()):
             yield Expectation("munged", because_of(row) if row else "Slurm authenticates with it")
         elif row and row.value.endswith("/slurm") and not names - {"sackd"}:
-            yield Expectation("sackd", because_of(row))  # the other daemons serve its socket
+            # Any other daemon would serve its socket.
+            yield Expectation("sackd", because_of(row), leads_to="authentication-failed")
 
     def _daemons(self) -> Iterator[Expectation]:
         """By slurm.conf where there is one: packages enable every unit on every host."""
@@ -86,7 +87,7 @@ class Slurm(Scheduler):
         place, port = conf.value("StorageHost") or "localhost", conf.value("StoragePort")
         if conf.value("StorageType") and (place in LOOPBACK or self.host.is_called(place)):
             why = "slurmdbd keeps its records in a database on this host"
-            yield Expectation("mariadbd", why, ("mysqld",), port_in(port, 3306))
+            yield Expectation("mariadbd", why, "database-failure", ("mysqld",), port_in(port, 3306))
 
     @cached_property
     def _node_lines(self) -> list[tuple[Setting, str]]:
@@ -121,7 +122,8 @@ class Slurm(Scheduler):
 
     def about_nodes(self, ask: Ask, nodes: Sequence[str]) -> Iterator[Record]:
         """Only for one node can slurmctld be asked narrowly, and for no part of the queue."""
-        one = [f"--nodes={fold({nodes[0], short_name(nodes[0])})}"] if len(nodes) == 1 else []
+        # It logs an error if that is no node of its, so a name that was typed is not sent.
+        one = [f"--nodes={nodes[0]}"] if len(nodes) == 1 and nodes[0] in self.own_nodes() else []
         sinfo = Question("sinfo", [*SINFO, *one], Sinfo)
         records = ask(sinfo)
         ending = _in_state("completing", records, nodes)
@@ -146,6 +148,9 @@ class Slurm(Scheduler):
             records += answer if ask.has_failed else []
         return records
 
+    def greeting(self, ask: Ask) -> list[Record]:
+        return ask(Question("scontrol show config", ["show", "config"], ConfigHash))
+
     def about_daemons(self, ask: Ask) -> Iterator[Record]:
         if self.host.pids(self.CONTROLLER):
             # Its counts are since slurmctld started: only two samples tell of the present.
@@ -154,7 +159,7 @@ class Slurm(Scheduler):
             second = ask(SDIAG)
             yield from (second or first) if ask.has_failed else (*first, *second)
         elif self.host.pids(self.NODE_DAEMON):
-            yield from ask(Question("scontrol show config", ["show", "config"], ConfigHash))
+            yield from self.greeting(ask)
 
     def doors(self, ask: Ask, nodes: Sequence[Node]) -> Iterator[Door]:
         names, usual = ",".join(row.name for row in nodes), self._conf.value("SlurmdPort")
