@@ -55,7 +55,7 @@ class ControllersSide:
             if rows or lines or ask.has_failed:
                 self._askers, quotes = {scheduler: ask}, _quotes(lines[-LINES_OF_A_JOB:])
                 self._known += [*answer, *quotes]
-                sets = [nodes for row in rows if (nodes := row.nodes or row.other_nodes)]
+                sets = list(filter(None, (row.nodes or row.other_nodes for row in rows)))
                 nodes = self._listed(sets or _hosts_in(lines, scheduler)[-1:])
                 self._known += () if ask.has_failed else _on_job(job, rows, nodes)
                 return nodes

@@ -80,7 +80,7 @@ def test_a_host_with_no_scheduler_says_so(host):
             {
                 SLURM_CONF: "SlurmctldHost=ctl1\nSlurmctldHost=cn01(127.0.1.1)\nAuthType=auth/none\n"
                 "AccountingStorageType=accounting_storage/slurmdbd\n",
-                "/etc/slurm/slurmdbd.conf": "DbdHost=localhost\n",
+                "/etc/slurm/slurmdbd.conf": "DbdHost=localhost\nStorageType=accounting_storage/mysql\n",
             },
             [],
             "slurmctld slurmdbd mariadbd",
