@@ -10,14 +10,14 @@ from functools import partial
 from diag._check import asking, views
 from diag._check.asking import Asker
 from diag._check.inspection import GLANCE, Inspection, Tracing
-from diag._check.roll_call import MUNGED, RollCall, no_scheduler
+from diag._check.roll_call import RollCall, no_scheduler
 from diag._check.scheduler import Scheduler
 from diag._check.this_host import UNFINISHED, WITHOUT_ROOT
 from diag._daemons import family_of, recognise
 from diag._fleet.answers import Answer
 from diag._live.proc.files import lines_with
 from diag._live.proc.timeouts import ChildReader, Collector
-from diag._model.checkup import NOT_ASKED, Contact, mention_of
+from diag._model.checkup import MUNGED, NOT_ASKED, Contact, mention_of
 from diag._model.diagnosis import DaemonState, NodeState
 from diag._model.errors import DiagError
 from diag._model.events import Remark

@@ -7,7 +7,7 @@ from diag import _fleet
 from diag._check.asking import ERRORS
 from diag._check.attribution import attributed, in_doubt, names_in
 from diag._check.views import UNLISTED
-from diag._daemons import is_daemon, profile_named
+from diag._daemons import is_daemon, profile_named, profiles
 from diag._diagnose import conclude
 from diag._fleet.answers import Answer, Filter, generalised
 from diag._model.checkup import Contact
@@ -34,11 +34,13 @@ def joined(
     if not bears_on_nodes:
         return _fleet.conclude(answers, daemon, filter)
     scope = {short_name(answer.node) for answer in answers}
-    of_nodes, own, aside = _parted(head, scope, None if daemon else _controllers(state))
+    of_nodes, own, aside = _parted(head, scope, None if daemon else _controllers(state, head))
     answers = attributed([filter.applied(answer) for answer in answers], of_nodes)
-    leads = list(_leads(head, answers))
+    leads, own = list(_leads(head, answers)), _news(own, head, answers)
     if answers:
-        nodes = _fleet.conclude(in_doubt(answers, [*own, *leads]), daemon, filter)
+        nodes = _fleet.conclude(
+            in_doubt(answers, [*own, *leads]), daemon, filter, _standard(head, scope)
+        )
     else:  # a job that has none
         nodes = Diagnosis(verdict=Verdict.CLEAR, capture=head.capture, inputs=head.inputs)
     own = _distinct(own, nodes.findings)
@@ -58,6 +60,26 @@ def joined(
         not_running=nodes.not_running or (not daemon and head.not_running),
         job=head.job,
     )
+
+
+def _host_of(head: Diagnosis) -> str:
+    return short_name(head.capture.host or "") if head.capture else ""
+
+
+def _standard(head: Diagnosis, scope: set[str]) -> list[Answer]:
+    """This host's configuration, if it is a controller that does not answer for itself."""
+    controllers = {profile.controller for profile in profiles()}
+    if _host_of(head) in scope or not any(each.name in controllers for each in head.daemons):
+        return []
+    files = Diagnosis(verdict=Verdict.CLEAR, configuration=head.configuration, daemons=head.daemons)
+    return [Answer(_host_of(head), "", NodeState.CLEAR, diagnosis=files)]
+
+
+def _news(own: list[Finding], head: Diagnosis, answers: Sequence[Answer]) -> list[Finding]:
+    """The controller's findings, without those that it gave as one of the nodes."""
+    itself = (answer for answer in answers if short_name(answer.node) == _host_of(head))
+    told = {finding.key for answer in itself for finding in answer.findings}
+    return [each for each in own if (each.explained_by or each.key) not in told]
 
 
 def _leads(head: Diagnosis, answers: Sequence[Answer]) -> Iterator[Lead]:
@@ -95,10 +117,10 @@ def _parted(
     return of_nodes, own, [note] if others else []
 
 
-def _controllers(state: State) -> set[str]:
+def _controllers(state: State, head: Diagnosis) -> set[str]:
     """This host, and the controllers that it could not reach."""
     tried = [row.host for row in state[Listings].rows(Contact) if not row.is_node]
-    return set(map(short_name, (state.checkup.host if state.checkup else "", *tried)))
+    return {_host_of(head), *map(short_name, tried)}
 
 
 def _distinct(own: list[Finding], taken: Sequence[Finding]) -> list[Finding]:
@@ -128,9 +150,8 @@ def _with_states(answers: Iterable[Answer], state: State, counts: bool) -> Itera
         if row is None or (row.state == UNLISTED and not _is_a_node(answer)):
             yield answer
             continue
-        reason = (
-            "" if counts and is_the_schedulers_doing(row) else row.reason or ""
-        )  # a finding has it
+        is_in_a_finding = counts and is_the_schedulers_doing(row)
+        reason = "" if is_in_a_finding else row.reason or ""
         words = ": ".join(filter(None, (row.state, generalised(reason, answer.node))))
         answer = replace(answer, scheduler_state=words)
         takes_no_job = is_out(row) or row.state == UNLISTED or answer.node in held

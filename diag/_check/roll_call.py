@@ -9,7 +9,7 @@ from diag._check.knocking import knock
 from diag._check.scheduler import Door, Expectation, Scheduler
 from diag._daemons import profile_named
 from diag._live.proc import procfs
-from diag._model.checkup import Checkup, DaemonRow
+from diag._model.checkup import MUNGED, Checkup, DaemonRow
 from diag._model.discovery import from_schedulers
 from diag._model.errors import DiagError
 from diag._model.events import UNTRACED, CaptureInfo, Remark
@@ -17,7 +17,6 @@ from diag._model.records import Record
 from diag._model.source import Clock, Source
 from diag._readers.listings.context import Place
 
-MUNGED = "munged"  # checked wherever it runs beside a scheduler
 MOST_DAEMONS = 16
 
 

@@ -55,10 +55,13 @@ def ask(
     return answers
 
 
-def conclude(answers: Iterable[Answer], daemon: str, filter: Filter) -> Diagnosis:
-    wanted, notes = [filter.applied(answer) for answer in answers], []
+def conclude(
+    answers: Iterable[Answer], daemon: str, filter: Filter, standards: Sequence[Answer] = ()
+) -> Diagnosis:
+    """The nodes are also compared with the `standards`, which get no row."""
+    wanted, notes = [*standards, *map(filter.applied, answers)], []
     for comparison in from_schedulers("fleet", "COMPARISON"):
         wanted, remarks = comparison(wanted, filter)
         notes += remarks
-    diagnosis = folded(wanted, daemon)
+    diagnosis = folded(wanted[len(standards) :], daemon)
     return replace(diagnosis, notes=(*notes, *diagnosis.notes))

@@ -6,6 +6,7 @@ from typing import Literal
 
 from diag._model.snapshots import Row
 
+MUNGED = "munged"  # checked wherever it runs beside a scheduler, whose commands need it too
 NOT_ASKED = "The scheduler was not asked, so a node that it has taken out of service may not show."
 
 Reach = Literal["open", "silent", "refused", "no-answer", "no-route", "unresolved"]

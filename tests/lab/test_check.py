@@ -206,6 +206,17 @@ def test_a_stopped_munged_is_not_blamed_on_the_controller(lab):
     assert daemons(report) == {"slurmd": "running", "munged": "stopped"}
 
 
+def test_a_killed_munged_is_the_one_cause_until_it_fails_to_start(lab):
+    head = slurm.Slurm(lab, ["cn01"]).start().controller
+    head.kill("munged")
+    assert roots(check(head)) == ["munge-down:socket"]
+    head.run("chmod", "644", "/etc/munge/munge.key")
+    head.run("munged", user="munge", check=False)
+    report = report_of(head, "check")
+    assert roots(report) == ["permission-denied:/etc/munge/munge.key"]
+    assert {"munge-down", "daemon-failed"} <= set(chain(report))
+
+
 def test_a_dead_database_explains_slurmdbd(lab):
     head = slurm.Slurm(lab, ["cn01"], settings=accounting.CLUSTER_SETTINGS).start().controller
     head.kill("mariadbd")

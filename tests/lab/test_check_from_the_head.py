@@ -7,7 +7,7 @@ import pytest
 from tests.lab import condor, slurm, sshd
 from tests.lab.checking import assert_clear, chain, check, report_of, roots, rows
 from tests.lab.hosts import USER, Lab
-from tests.lab.scenarios import troubled_cluster
+from tests.lab.scenarios import SCENARIOS, troubled_cluster
 from tests.support import DIAG, wait_for
 
 pytestmark = pytest.mark.lab
@@ -86,6 +86,18 @@ def test_a_wrong_address_a_host_that_is_gone_and_an_old_diag(lab):
 
     head.kill("slurmctld")
     assert roots(check(head, "--node", "cn01", seconds=1)) == ["daemon-failed:slurmctld"]
+
+
+def test_a_node_is_compared_with_the_controller_which_is_named_once(lab):
+    head, _ = SCENARIOS["slurm-config-mismatch"](lab)
+    (mismatch,) = check(head, "--node=cn01", seconds=1)["findings"]
+    assert (mismatch["id"], mismatch["confidence"]) == ("slurm-config-mismatch", "confirmed")
+    assert "differs from the controller's" in mismatch["summary"]
+    assert_clear(check(head, "--node=cn02", seconds=1))
+
+    head.kill("slurmctld")
+    report = report_of(head, "fleet", "-w", "cn02", "--controller=ctl1", seconds=1)
+    assert roots(report) == ["daemon-failed:slurmctld"]
 
 
 def test_a_users_mistake_and_a_policy_are_no_sick_node(lab):

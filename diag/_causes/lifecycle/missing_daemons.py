@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from diag._daemons import profile_named
 from diag._daemons.advice import Step
-from diag._model.checkup import DaemonRow
+from diag._model.checkup import MUNGED, DaemonRow
 from diag._model.diagnosis import Subject
+from diag._model.logs import LogLine
 from diag._rules.cause import CONFIRMED, Fault, Quote, Urgency, quoted
-from diag._rules.effects import CRASHES, DIES, IS_GONE, LOSES_NODE, Effect, Tie
+from diag._rules.effects import CRASHES, DIES, IS_GONE, Effect, Tie
 from diag._rules.failed_runs import failed_runs
 from diag._rules.logged import host_ties
 from diag._state.state import State
@@ -15,7 +16,6 @@ from diag._state.trackers.facts import EXITED, Facts
 from diag._state.trackers.logs_read import LogsRead
 from diag._state.trackers.roll_call import RollCall
 
-MUNGED = "munged"
 _START_IT: list[str | Step] = [
     Step("Ask who stopped it: it may be on purpose, or its work may have moved.", when="orderly"),
     Step("Start it: `systemctl start {unit}`.", when="unit !supervised"),
@@ -33,10 +33,16 @@ def detect(state: State) -> Iterator[Fault]:
             yield _not_running(state, row)
 
 
+def _last_line(state: State, row: DaemonRow) -> LogLine | None:
+    lines = (log.last for log in state[LogsRead].logs if log.daemon == row.name)
+    return max(lines, key=lambda line: line.time or 0, default=None)
+
+
 def _not_running(state: State, row: DaemonRow) -> Fault:
-    logs = [log for log in state[LogsRead].logs if log.daemon == row.name]
-    last = max((log.last for log in logs), key=lambda line: line.time or 0, default=None)
-    exits = (f for f in state[Facts].ever(EXITED) if f.log in logs and not f.number("status"))
+    last = _last_line(state, row)
+    exits = (
+        f for f in state[Facts].ever(EXITED) if f.daemon == row.name and not f.number("status")
+    )
     shutdown = next((fact.lines.last for fact in exits), None) if not row.failed else None
     if shutdown:
         how = "Its log shows an orderly shutdown."
@@ -79,11 +85,10 @@ def _no_munged(state: State) -> Iterator[Fault]:
                 summary="munged is not running, so no message to or from this host can be "
                 "authenticated.",
                 confidence=CONFIRMED,
-                evidence=[Quote(row)],
+                evidence=[Quote(row), *quoted(_last_line(state, row), "its last line")],
                 subject=Subject(process=MUNGED),
                 urgency=Urgency.NOW if is_needed else Urgency.LATENT,
-                peers={MUNGED},
-                is_effect=(LOSES_NODE,) if row.failed else None,
+                is_effect=(IS_GONE, CRASHES, DIES) if row.failed else (),
             )
 
 

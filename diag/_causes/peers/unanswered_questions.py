@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from diag._model.checkup import MUNGED
 from diag._model.diagnosis import Subject
 from diag._model.node_sets import fold
 from diag._rules.cause import LIKELY, Fault, Quote
@@ -21,7 +22,7 @@ def _silent(state: State) -> Iterator[Fault]:
             evidence=[Quote(row)],
             subject=Subject(process=row.daemon),
             fix=[f"{step}, to see what holds it up. A longer time-out would only hide that."],
-            peers={row.daemon},
+            peers={row.daemon, MUNGED},  # a command connects first, and then waits for munged
             is_effect=(STALLS, LAGS, SPINS, LOSES_NODE),
         )
 

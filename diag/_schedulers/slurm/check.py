@@ -21,6 +21,7 @@ from diag._schedulers.slurm.readers.sinfo import Sinfo
 from diag._schedulers.slurm.readers.squeue import Squeue
 
 SECOND_LOOK = 2  # seconds before a question is put again, to see what has changed
+REGISTERING = 5  # the same, when slurmctld has just started
 # The columns of `sinfo -lR` and `squeue -l`, uncut. A job's name is its owner's text, so it is
 # left out, and its end stands in place of its time limit.
 SINFO = ("--all", "--format=%E %u %H %T %N")
@@ -127,11 +128,11 @@ class Slurm(Scheduler):
         sinfo = Question("sinfo", [*SINFO, *one], Sinfo)
         records = ask(sinfo)
         ending = _in_state("completing", records, nodes)
-        # A node that was just resumed counts as silent until it has been pinged.
-        if ending or _in_state("not_responding", records, nodes) - _in_state(
-            "down", records, nodes
-        ):
-            time.sleep(SECOND_LOOK)
+        # A node counts as silent after a resume, and as unknown after a start, until it is pinged.
+        silent = _in_state("not_responding", records, nodes) - _in_state("down", records, nodes)
+        unknown = _in_state("unknown", records, nodes)
+        if ending or silent or unknown:
+            time.sleep(REGISTERING if unknown else SECOND_LOOK)
             records = ask(sinfo)
             ending &= _in_state("completing", records, nodes)
         yield from records
