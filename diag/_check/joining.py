@@ -113,7 +113,7 @@ def _parted(
             own += family
         else:
             others.append(root.id)
-    note = f"Not about these nodes: {series(others)}. `diag check` on the controller shows that."
+    note = f"The controller also shows {series(others)}; `diag check` there has the details."
     return of_nodes, own, [note] if others else []
 
 

@@ -87,8 +87,6 @@ def extent(diagnosis: Diagnosis) -> str:
     counts = diagnosis.syscalls or diagnosis.functions
     calls = sum(count.calls for count in counts.values())
     seconds = diagnosis.seconds or 0
-    if diagnosis.capture and diagnosis.capture.backend == UNTRACED:
-        return "what can be seen without tracing"
     parts = [duration(seconds)] if seconds >= SHORTEST_TIME else []
     if capture := diagnosis.capture:
         parts += [f"{plural(calls, 'call')} ({BACKENDS.get(capture.backend, capture.backend)})"]
@@ -148,7 +146,9 @@ def headline(diagnosis: Diagnosis) -> str:
     if diagnosis.nodes:
         return _fleet_headline(diagnosis) + recovery(diagnosis)
     link = "from" if diagnosis.verdict is Verdict.INCONCLUSIVE and not diagnosis.leads else "in"
-    seen = f"{outcome(diagnosis)} {link} {extent(diagnosis)}{recovery(diagnosis)}"
+    is_untraced = diagnosis.capture and diagnosis.capture.backend == UNTRACED
+    how_much = "" if is_untraced else f" {link} {extent(diagnosis)}"
+    seen = f"{outcome(diagnosis)}{how_much}{recovery(diagnosis)}"
     process = process_of(diagnosis)
     return f"{process}: {seen}" if process else seen[0].upper() + seen[1:]
 

@@ -97,7 +97,7 @@ def test_a_node_is_compared_with_the_controller_which_is_named_once(lab):
 
     head.kill("slurmctld")
     report = report_of(head, "fleet", "-w", "cn02", "--controller=ctl1", seconds=1)
-    assert roots(report) == ["daemon-failed:slurmctld"]
+    assert roots(report) == ["daemon-failed:slurmctld", "slurm-config-mismatch:slurm.conf"]
 
 
 def test_a_users_mistake_and_a_policy_are_no_sick_node(lab):
