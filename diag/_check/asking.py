@@ -13,8 +13,8 @@ from diag._check.commands import Outcome
 from diag._check.scheduler import Question, Scheduler
 from diag._daemons import family_of
 from diag._live.proc import procfs
-from diag._live.proc.configuration import argument_of
-from diag._live.proc.processes import command_line, strings_of
+from diag._live.proc.configuration import chosen_file
+from diag._live.proc.processes import command_line
 from diag._live.programs import is_trusted
 from diag._model.checkup import Contact
 from diag._model.events import Remark
@@ -141,9 +141,7 @@ def _environment(scheduler: Scheduler) -> dict[str, str]:
     family = family_of(scheduler.NAME)
     assert family
     for pid in _pids(scheduler):
-        chosen = argument_of(command_line(pid), family.config_option) or argument_of(
-            strings_of(pid, "environ"), f"{family.config_variable}="
-        )
+        chosen = chosen_file(pid, command_line(pid), family)
         # A configuration names plug-ins, which root must not load on another user's word.
         with suppress(OSError):
             if chosen and os.path.isabs(chosen) and is_trusted(path := Path(chosen).resolve()):

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from diag._causes import catalogue
 from diag._fleet.answers import Answer
-from diag._model.diagnosis import Diagnosis, Finding, Lead, NodeState, Severity, Subject, Verdict
-from diag._model.node_sets import expand, fold, short_name
+from diag._model.diagnosis import Diagnosis, Finding, Lead, NodeState, Severity, Verdict
+from diag._model.node_sets import fold, short_name, short_names_in
 from diag._rules.effects import ANYTHING
 
 _FILTERED = "peer-unreachable:filtered"
@@ -16,16 +16,12 @@ _OF_THE_NETWORK = (_FILTERED, "peer-unreachable:wrong-address")
 _Link = tuple[Finding, str | None]  # a finding, and the key of its root cause on one node
 
 
-def names_in(subject: Subject) -> set[str]:
-    return set(map(short_name, expand(subject.hosts or subject.host or "")))
-
-
 def attributed(answers: Sequence[Answer], findings: Sequence[Finding]) -> list[Answer]:
     """The answers, each with those of the findings that name its node."""
     naming = defaultdict(list)
     # Those that can be a symptom of fewer things come first, as they may explain the others.
     for finding in sorted(findings, key=lambda each: len(catalogue()[each.id].is_effect)):
-        for name in names_in(finding.subject):
+        for name in short_names_in(finding.subject):
             naming[name].append(finding)
     links = [_links(answer, naming.get(short_name(answer.node), [])) for answer in answers]
     sharing: dict[tuple[str, str | None], list[str]] = defaultdict(list)
@@ -45,7 +41,7 @@ def _links(answer: Answer, findings: list[Finding]) -> list[_Link]:
         return []  # that is the cause, and its row says so
     node = short_name(answer.node)
     own = [each for each in answer.findings if each.ongoing]
-    said = {each.id for each in own if names_in(each.subject) <= {node}}
+    said = {each.id for each in own if short_names_in(each.subject) <= {node}}
     earlier: list[_Link] = [(each, each.explained_by) for each in own]
     for finding in (each for each in findings if each.id not in said):
         causes = (root or other.key for other, root in earlier if _explains(other, finding))
@@ -106,7 +102,7 @@ def in_doubt(answers: Iterable[Answer], entries: Iterable[Finding | Lead]) -> li
         if isinstance(entry, Lead)
         else f"see {entry.explained_by or entry.key}"
         for entry in entries
-        for name in names_in(entry.subject)
+        for name in short_names_in(entry.subject)
     }
     return [
         replace(answer, state=NodeState.INCONCLUSIVE, reason=reason)

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from diag import _fleet
 from diag._check.asking import ERRORS
-from diag._check.attribution import attributed, in_doubt, names_in
+from diag._check.attribution import attributed, in_doubt
 from diag._check.views import UNLISTED
 from diag._daemons import is_daemon, profile_named, profiles
 from diag._diagnose import conclude
 from diag._fleet.answers import Answer, Filter, generalised
 from diag._model.checkup import Contact
 from diag._model.diagnosis import Diagnosis, Finding, Lead, NodeState, Severity, Verdict
-from diag._model.node_sets import expand, short_name
+from diag._model.node_sets import expand, short_name, short_names_in
 from diag._model.phrases import series
 from diag._model.records import Record
 from diag._rules.nodes import is_out, is_the_schedulers_doing, lingering_jobs
@@ -92,7 +92,7 @@ def _leads(head: Diagnosis, answers: Sequence[Answer]) -> Iterator[Lead]:
         is_of_the_job = head.job and job == head.job.partition(".")[0] and unexplained == scope
         if (
             is_of_the_job
-            or names_in(lead.subject) & unexplained
+            or short_names_in(lead.subject) & unexplained
             or lead.evidence[0].source in commands
         ):
             yield lead
@@ -105,8 +105,8 @@ def _parted(
     of_nodes, own, others = [], [], []
     for root in (each for each in head.findings if not each.explained_by):
         family = [root, *(each for each in head.findings if each.explained_by == root.key)]
-        naming = [each for each in family if names_in(each.subject) & scope]
-        is_the_controllers = controllers is not None and names_in(root.subject) <= controllers
+        naming = [each for each in family if short_names_in(each.subject) & scope]
+        is_the_controllers = controllers is not None and short_names_in(root.subject) <= controllers
         if root in naming:
             of_nodes += naming
         elif naming or (is_the_controllers and root.severity is not Severity.WARNING):

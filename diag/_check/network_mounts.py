@@ -9,7 +9,6 @@ from diag._live.proc.mounts import Mounted, mounted
 from diag._live.proc.timeouts import ChildReader, Collector
 from diag._model.events import Remark
 from diag._model.records import Record
-from diag._model.snapshots import Mount
 from diag._model.source import Source
 from diag._rules.mounts import is_remote
 
@@ -21,7 +20,7 @@ _FAILURES = (errno.ESTALE, errno.ENOTCONN, errno.EIO, errno.ETIMEDOUT, errno.EHO
 def network_mounts(source: Source) -> Iterator[Record]:
     """A row for each one that fails. All are asked at once, each from a child of its own."""
     on_top = {each.path: each for each in mounted("self")}.values()
-    rows = [row for each in on_top if _is_the_sites(each) and is_remote(row := _row(source, each))]
+    rows = [row for each in on_top if _is_the_sites(each) and is_remote(row := each.as_row(source))]
     asked = [
         (row, Collector(ChildReader(TIMEOUT).run(_error_of, [row.path])))
         for row in rows[:MOST_MOUNTS]
@@ -44,13 +43,6 @@ def _is_the_sites(mount: Mounted) -> bool:
     options = mount.options.split(",")
     is_a_users = any(o.startswith("user_id=") and o != "user_id=0" for o in options)
     return mount.type not in ("autofs", "fusectl", "nfsd") and not is_a_users
-
-
-def _row(source: Source, mount: Mounted) -> Mount:
-    text = f"{mount.device} on {mount.path} type {mount.type}"
-    return Mount(
-        source=source, line=0, text=text, path=mount.path, device=mount.device, type=mount.type
-    )
 
 
 def _error_of(path: str) -> str | None:

@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 
 from diag._diagnose.ranking import Suspect
 from diag._model.diagnosis import Subject
-from diag._model.node_sets import expand, fold, short_name
+from diag._model.node_sets import fold, hosts_in, short_name, short_names_in
 from diag._model.phrases import series
 from diag._rules.cause import Fault, Quote
 from diag._rules.logged import host_of, host_ties
@@ -96,8 +96,8 @@ def _joined(
     faults, summary = [each.fault for each in (first, *others)], first.fault.summary
     # A log names a host that a trace knows by its address, so the two are not counted together.
     alike = [each for each in faults if bool(each.facts) == bool(first.fault.facts)]
-    hosts = {host for each in alike for host in _hosts(each.subject)}
-    if len(hosts) > max(1, len(_hosts(first.fault.subject))):
+    hosts = {host for each in alike for host in hosts_in(each.subject)}
+    if len(hosts) > max(1, len(hosts_in(first.fault.subject))):
         subject = replace(subject, hosts=fold(hosts))
         summary += f" In all it affects {len(hosts):,} hosts: {subject.hosts}."
     fault = replace(
@@ -116,15 +116,11 @@ def _joined(
     return Suspect(first.cause, fault)
 
 
-def _hosts(subject: Subject) -> tuple[str, ...]:
-    return expand(subject.hosts or subject.host or "")
-
-
 def _with_loggers(state: State, fault: Fault) -> Fault:
     """The fault, with the hosts that log it if there are several and it does not name them."""
     one_a_log = {fact.log: fact for fact in fault.facts}.values()
     hosts = {short_name(host) for fact in one_a_log if (host := host_of(state, fact))}
-    subject, named = fault.subject, set(map(short_name, _hosts(fault.subject)))
+    subject, named = fault.subject, short_names_in(fault.subject)
     if len(hosts) < 2 or hosts <= named:
         return fault
     if named <= hosts:

@@ -18,7 +18,7 @@ LAST_ERRORS = 4096  # bytes at the end of standard error in which the reason is 
 SSH_FAILED, CANNOT_WORK, NOT_FOUND = 255, 2, 127
 
 # Thousands of answers are held at once, so the rest of a report is dropped.
-_KEPT: tuple[str, ...] = (
+_KEPT = (
     "schema",
     "verdict",
     "findings",
@@ -27,8 +27,10 @@ _KEPT: tuple[str, ...] = (
     "notes",
     "capture",
     "configuration",
+    "daemons",
+    "addresses",
+    "not_running",
 )
-_KEPT += ("daemons", "addresses", "not_running")
 _REPORT_START = re.compile(r'\{\s*"schema"')
 _NO_PRIVILEGE = re.compile(r"\broot\b(?![/@])|permission|not permitted|privilege", re.IGNORECASE)
 _NOT_RUNNING = re.compile(r"No process is called |Process N has exited|.* exited before diag could")

@@ -69,9 +69,9 @@ def _groups(answers: Iterable[Answer], daemon: str) -> Iterator[NodeGroup]:
         keys = tuple(sorted({finding.explained_by or finding.key for finding in answer.findings}))
         own = {finding.key for finding in answer.findings if finding.explained_by is None}
         causes = ", ".join(key if key in own else f"symptoms of {key}" for key in keys)
-        said = "; ".join(filter(None, (causes, answer.reason))) or "see the leads" * bool(
-            answer.leads
-        )
+        said = "; ".join(filter(None, (causes, answer.reason)))
+        if not said and answer.leads:
+            said = "see the leads"
         words = [answer.daemon if answer.daemon != daemon else "", said]
         summary = ": ".join(filter(None, words))
         alike[answer.state, answer.scheduler_state, summary, keys].append(answer.node)

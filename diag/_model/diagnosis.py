@@ -217,8 +217,6 @@ class Diagnosis:
     past: tuple[Finding, ...] = ()  # Causes from which the evidence shows recovery.
     not_running: bool = False  # From diag watch, fleet or check: a daemon is gone, on any node.
     daemons: tuple[Daemon, ...] = ()  # From diag check.
-    listed_nodes: tuple[
-        ListedNodes, ...
-    ] = ()  # From diag check: this node, and those that are out.
+    listed_nodes: tuple[ListedNodes, ...] = ()  # From diag check: this node, and any that are out.
     addresses: tuple[str, ...] = ()  # From diag check: the host's own.
     job: str | None = None  # From diag check: the job that was asked about.

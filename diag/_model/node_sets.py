@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 
+from diag._model.diagnosis import Subject
+
 MOST_NODES = 100_000  # a larger range is left as it is written
 
 _BRACKETS = re.compile(r"\[([^\[\]]*)\]")
@@ -71,6 +73,15 @@ def _fits(parts: list[str], name: str) -> bool:
 def short_name(host: str) -> str:
     """The host without its domain. Addresses are left whole."""
     return host if host.replace(".", "").isdigit() else host.partition(".")[0]
+
+
+def hosts_in(subject: Subject) -> tuple[str, ...]:
+    """Every host that a finding or a lead is about."""
+    return expand(subject.hosts or subject.host or "")
+
+
+def short_names_in(subject: Subject) -> set[str]:
+    return set(map(short_name, hosts_in(subject)))
 
 
 def fold(names: Iterable[str]) -> str:

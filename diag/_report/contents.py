@@ -121,7 +121,7 @@ def daemon_rows(diagnosis: Diagnosis) -> list[tuple[str, str, str]]:
         (
             each.name,
             each.state.value,
-            ", ".join(filter(None, (f"pid {each.pid}" * bool(each.pid), each.summary))),
+            ", ".join(filter(None, (f"pid {each.pid}" if each.pid else "", each.summary))),
         )
         for each in diagnosis.daemons
     ]

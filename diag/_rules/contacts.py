@@ -5,7 +5,7 @@ from collections import defaultdict
 from diag._daemons.advice import Step
 from diag._model.checkup import Contact
 from diag._model.diagnosis import Subject
-from diag._model.node_sets import expand, fold, short_name
+from diag._model.node_sets import expand, fold, short_name, short_names_in
 from diag._rules.cause import CONFIRMED, LIKELY, Fault, Quote
 from diag._state.state import State
 from diag._state.trackers.listings import Listings
@@ -55,7 +55,7 @@ def failed_contacts(state: State) -> dict[Contact, Fault]:
 
 def covering(state: State, fault: Fault, tried: dict[Contact, Fault]) -> Fault | None:
     """The one of the failed contacts that says more exactly what this fault says."""
-    named = set(map(short_name, expand(fault.subject.hosts or fault.subject.host or "")))
+    named = short_names_in(fault.subject)
     if state.checkup and state.checkup.is_of_others:  # only the nodes in question were tried
         named = named.intersection(map(short_name, expand(state.checkup.nodes))) or named
     rows = [row for row in tried if row.is_node or fault.values.get("port") in (None, row.port)]

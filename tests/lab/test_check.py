@@ -11,18 +11,12 @@ import pytest
 from diag._causes.jobs.stalled_scripts import TOO_LONG
 from tests.lab import accounting, condor, slurm
 from tests.lab.checking import assert_clear, chain, check, daemons, report_of, roots
-from tests.lab.hosts import USER, Lab
+from tests.lab.hosts import USER
 from tests.lab.scenarios import SCENARIOS
 from tests.report.test_nhc import NHC
 from tests.support import DIAG, ROOT, wait_for
 
 pytestmark = pytest.mark.lab
-
-
-@pytest.fixture
-def lab():
-    with Lab() as lab:
-        yield lab
 
 
 @pytest.mark.parametrize(

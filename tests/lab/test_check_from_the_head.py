@@ -6,7 +6,7 @@ import pytest
 
 from tests.lab import condor, slurm, sshd
 from tests.lab.checking import assert_clear, chain, check, report_of, roots, rows
-from tests.lab.hosts import USER, Lab
+from tests.lab.hosts import USER
 from tests.lab.scenarios import SCENARIOS, troubled_cluster
 from tests.support import DIAG, wait_for
 
@@ -22,12 +22,6 @@ ROWS = {
     "cn06": ("problem", LOST, "peer-unreachable:filtered"),
 }
 COUNTING = '#!/bin/sh\necho >> /tmp/asked\nexec /usr/bin/sinfo "$@"\n'
-
-
-@pytest.fixture
-def lab():
-    with Lab() as lab:
-        yield lab
 
 
 def test_six_nodes_each_get_their_own_row(lab):

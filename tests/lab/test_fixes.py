@@ -3,18 +3,11 @@
 import pytest
 
 from tests.lab import slurm, sshd
-from tests.lab.hosts import Lab
 from tests.lab.scenarios import SCENARIOS
 from tests.lab.test_real_daemons import attach, causes
 from tests.support import wait_for
 
 pytestmark = pytest.mark.lab
-
-
-@pytest.fixture
-def lab():
-    with Lab() as lab:
-        yield lab
 
 
 def assert_mended(report, cause):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.lab import condor, slurm
-from tests.lab.hosts import USER, Lab
+from tests.lab.hosts import USER
 from tests.support import DIAG, wait_for
 
 pytestmark = pytest.mark.lab
@@ -37,12 +37,6 @@ NUM_CPUS = 4
 RUNBENCHMARKS = false
 """
 ROUNDS = 4  # so that each mistake repeats
-
-
-@pytest.fixture
-def lab():
-    with Lab() as lab:
-        yield lab
 
 
 def assert_clear(host, *arguments):

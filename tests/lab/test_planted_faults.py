@@ -6,18 +6,11 @@ import pytest
 
 from diag._causes.jobs.stalled_scripts import TOO_LONG
 from tests.lab import accounting, slurm
-from tests.lab.hosts import Lab
 from tests.lab.scenarios import SCENARIOS
 from tests.lab.test_real_daemons import attach, causes, diagnosis_on
 from tests.support import DIAG, wait_for
 
 pytestmark = pytest.mark.lab
-
-
-@pytest.fixture
-def lab():
-    with Lab() as lab:
-        yield lab
 
 
 def assert_only_cause(report, cause, *named):

@@ -8,7 +8,6 @@ from diag._daemons import profiles
 from diag._diagnose import templates
 from tests.lab import slurm
 from tests.lab.confirming import assert_commands_work
-from tests.lab.hosts import Lab
 from tests.lab.scenarios import SCENARIOS
 from tests.support import DIAG
 
@@ -37,12 +36,6 @@ def diagnosis_on(host, *arguments):
 
 def causes(report):
     return [each["id"] for each in report["findings"] if each["explained_by"] is None]
-
-
-@pytest.fixture
-def lab():
-    with Lab() as lab:
-        yield lab
 
 
 @pytest.mark.parametrize(

@@ -27,8 +27,10 @@ _OOM_KILLS = Step("dmesg -T | grep -i 'killed process'", when="!orderly")
 
 
 def detect(state: State) -> Iterator[Fault]:
+    if not (dead := state[RollCall].dead):
+        return
     explained = {fault.subject.process for fault in failed_runs(state)}
-    for row in state[RollCall].dead:
+    for row in dead:
         if row.name not in (*explained, MUNGED):
             yield _not_running(state, row)
 

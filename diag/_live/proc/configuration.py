@@ -110,9 +110,7 @@ class Configuration:
     def _main_files(self, info: ProcessInfo, profile: Profile) -> list[str]:
         if argument_of(info.command, profile.fetch_option):
             return [profile.fetched_config]
-        chosen = argument_of(info.command, profile.config_option)
-        if not chosen and profile.config_variable:
-            chosen = argument_of(strings_of(self._pid, "environ"), f"{profile.config_variable}=")
+        chosen = chosen_file(self._pid, info.command, profile)
         folder = procfs.link(f"{self._pid}/cwd") or "/"
         return [posixpath.join(folder, chosen)] if chosen else list(profile.config)
 
@@ -148,6 +146,14 @@ def _as_a_whole(file: Whole, source: Source, info: ProcessInfo) -> ConfigFile:
         modified=file.modified,
         loaded=info.started,
     )
+
+
+def chosen_file(pid: int, command: tuple[str, ...], profile: Profile) -> str | None:
+    """The configuration that a daemon's arguments name, or else its environment."""
+    chosen = argument_of(command, profile.config_option)
+    if not chosen and profile.config_variable:
+        return argument_of(strings_of(pid, "environ"), f"{profile.config_variable}=")
+    return chosen
 
 
 def argument_of(words: tuple[str, ...], option: str) -> str | None:

@@ -22,6 +22,17 @@ class Mounted(NamedTuple):
     device: str
     options: str
 
+    def as_row(self, source: Source) -> Mount:
+        return Mount(
+            source=source,
+            line=0,
+            time=time.time(),
+            text=f"{self.device} on {self.path} type {self.type}",
+            path=self.path,
+            device=self.device,
+            type=self.type,
+        )
+
 
 def mounted(pid: object) -> Iterator[Mounted]:
     for row in filter(None, map(_ROW.match, procfs.read(f"{pid}/mountinfo").split("\n"))):
@@ -31,15 +42,7 @@ def mounted(pid: object) -> Iterator[Mounted]:
 def mounts(source: Source, pid: int) -> dict[str, Mount]:
     """The process's mounts, by mount point. psutil sees only diag's."""
     return {
-        each.path: Mount(
-            source=source,
-            line=0,
-            time=time.time(),
-            text=f"{each.device} on {each.path} type {each.type}",
-            path=each.path,
-            device=each.device,
-            type=each.type,
-        )
+        each.path: each.as_row(source)
         for each in mounted(pid)
         if not f"{each.path}/".startswith(procfs.KERNEL_VIEWS)
     }

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from diag._check.scheduler import Ask, Door, Expectation, Question, Scheduler, because_of, port_in
+from diag._model.checkup import MUNGED
 from diag._model.node_sets import short_name
 from diag._model.records import Record
 from diag._model.snapshots import Node
@@ -67,7 +68,7 @@ class Pbs(Scheduler):
             why = "pbs_server keeps its state in it"
             yield Expectation("postgres", why, "database-failure", ("postmaster",), port)
         if (conf.value("PBS_AUTH_METHOD") or "").lower() == "munge":
-            yield Expectation("munged", because_of(conf.settings("PBS_AUTH_METHOD")[-1]))
+            yield Expectation(MUNGED, because_of(conf.settings("PBS_AUTH_METHOD")[-1]))
 
     def own_nodes(self) -> list[str]:
         is_node = self.host.pids("pbs_mom") or any(e.name == "pbs_mom" for e in self.expectations())

@@ -9,6 +9,7 @@ from diag._check.host import LOOPBACK
 from diag._check.scheduler import Ask, Door, Expectation, Question, Scheduler, because_of, port_in
 from diag._live.proc.configuration import argument_of
 from diag._live.proc.processes import command_line
+from diag._model.checkup import MUNGED
 from diag._model.node_sets import contains, expand, fold, short_name
 from diag._model.records import Record
 from diag._model.snapshots import Job, Node, Setting
@@ -55,7 +56,7 @@ class Slurm(Scheduler):
         kind = self._conf.value("AuthType") or self.host.settings("slurmdbd").value("AuthType")
         row = next(reversed(self._conf.settings("AuthType")), None)
         if (kind or "munge").endswith("munge") and (names or self.controllers()):
-            yield Expectation("munged", because_of(row) if row else "Slurm authenticates with it")
+            yield Expectation(MUNGED, because_of(row) if row else "Slurm authenticates with it")
         elif row and row.value.endswith("/slurm") and not names - {"sackd"}:
             # Any other daemon would serve its socket.
             yield Expectation("sackd", because_of(row), leads_to="authentication-failed")
