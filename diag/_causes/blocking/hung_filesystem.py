@@ -67,13 +67,21 @@ def detect(state: State) -> Iterator[Fault]:
     yield from _logged(state, is_seen=bool(seen))
 
 
-def _place(state: State, path: str | None) -> tuple[str, str, list[Quote]]:
+def _place(
+    state: State, path: str | None, *, is_stale: bool = False
+) -> tuple[str, str, list[Quote]]:
     """The key, the words and the evidence for the file system that `path` is on."""
-    if mount := mount_of(state, path):
+    mount = mount_of(state, path)
+    # A stale path under a local disk leads through a link, or to a mount that was not listed.
+    if mount and not (is_stale and _is_local(mount)):
         origin = " from ".join(filter(None, (mount.type, mount.device)))
         return mount.path, f"mounted on {mount.path} ({origin})", [Quote(mount, "its mount")]
     top = "/".join((path or "").split("/")[:3])
     return top, "that holds it" if path else "behind it", []
+
+
+def _is_local(mount: Mount) -> bool:
+    return not is_remote(mount) and (mount.path == "/" or mount.device.startswith("/dev/"))
 
 
 def _blocked(state: State) -> Iterator[Fault]:
@@ -147,7 +155,7 @@ def _stale(state: State) -> Iterator[Fault]:
             continue
         if call.path and any(c.path == call.path and not c.error for c in failure.after):
             continue
-        key, place, proof = _place(state, path)
+        key, place, proof = _place(state, path, is_stale=True)
         yield Fault(
             key_suffix=key,
             does=f"keeps getting stale file handles for {path or f'fd {call.fd}'}: "
@@ -184,7 +192,7 @@ def _in_scripts(state: State) -> Iterator[Fault]:
             if kinds()[said.kind] is HUNG:
                 # The first may be that of the command which complains.
                 path = next(reversed(_PATH.findall(fact["reason"].partition("Stale")[0])), None)
-                key, place, proof = _place(state, path)
+                key, place, proof = _place(state, path, is_stale=True)
                 yield Fault(
                     key_suffix=key,
                     is_unplaced=not is_remote(mount_of(state, path)),

@@ -87,3 +87,26 @@ def test_a_write_that_waited_for_a_server_and_then_failed_is_the_stall(analyze, 
     diagnosis = analyze(write, {"mounts": f"store:/data /data {kind} rw,soft 0 0"})
     assert roots(diagnosis) == ["hung-filesystem"]
     assert "waited 35 s in write on /data/out" in diagnosis.findings[0].summary
+
+
+@pytest.mark.parametrize(
+    "mounts",
+    [
+        "/dev/sda1 on / type ext4 (rw)",
+        "overlay on / type overlay (rw)",
+        "/dev/sda1 on / type ext4 (rw)\n/dev/sda2 on /home type xfs (rw)",
+    ],
+)
+@pytest.mark.parametrize(
+    "seen",
+    [
+        "".join(map(STALE.format, range(3))),
+        "[2026-03-01T10:00:00.000] error: epilog failed: rc:1 output:/bin/mkdir: "
+        "cannot create directory '/home/ann/done': Stale file handle\n",
+    ],
+    ids=["trace", "script"],
+)
+def test_a_stale_handle_is_not_blamed_on_the_local_disk_above_it(analyze, seen, mounts):
+    finding = analyze(seen, mounts).findings[0]
+    assert finding.id == "hung-filesystem"
+    assert finding.summary.endswith("the file system that holds it.")
