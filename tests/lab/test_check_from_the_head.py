@@ -124,10 +124,10 @@ def test_a_users_mistake_and_a_policy_are_no_sick_node(lab):
     head.run("scontrol", "update", "NodeName=cn01", "State=DRAIN", "Reason=bad DIMM")
     stuck = cluster.submit().stdout.strip()
     reason = ("squeue", "-h", "-j", stuck, "-o", "%r")
-    wait_for(lambda: "Node" in head.run(*reason).stdout, "the job to be found unable to start")
-    assert rows(check(head, "--job", stuck, seconds=1)) == {
-        "cn01": ("inconclusive", "drained: bad DIMM")
-    }
+    wait_for(lambda: "Nodes required" in head.run(*reason).stdout, "a reason that names no node")
+    drained = {"cn01": ("inconclusive", "drained: bad DIMM")}
+    assert rows(check(head, "--job", stuck, seconds=1)) == drained
+    assert rows(about("true", "--nodelist=cn01")) == drained
 
     unknown = head.run(*DIAG, "check", "--job=999", check=False)
     assert (unknown.returncode, "does not know job 999" in unknown.stderr) == (2, True)

@@ -25,7 +25,7 @@ SECOND_LOOK = 2  # seconds before a question is put again, to see what has chang
 REGISTERING = 5  # the same, when slurmctld has just started
 # The columns of `sinfo -lR` and `squeue -l`, uncut. A job's name is its owner's text, so it is
 # left out, and its end stands in place of its time limit.
-SINFO = ("--all", "--format=%E %u %H %T %N")
+SINFO = "--format=%E %u %H %T %N"
 SQUEUE = ("--all", "--noheader", "--states=COMPLETING", "--format=%i %P - %u %T %M %e %D %R")
 SDIAG = Question("sdiag", [], Sdiag)
 _LACKS_NODES = re.compile("ReqNodeNotAvail|Nodes required")
@@ -126,7 +126,7 @@ class Slurm(Scheduler):
         """Only for one node can slurmctld be asked narrowly, and for no part of the queue."""
         # It logs an error if that is no node of its, so a name that was typed is not sent.
         one = [f"--nodes={nodes[0]}"] if len(nodes) == 1 and nodes[0] in self.own_nodes() else []
-        sinfo = Question("sinfo", [*SINFO, *one], Sinfo)
+        sinfo = Question("sinfo", ["--all", SINFO, *one], Sinfo)
         records = ask(sinfo)
         ending = _in_state("completing", records, nodes)
         # A node counts as silent after a resume, and as unknown after a start, until it is pinged.
@@ -144,7 +144,8 @@ class Slurm(Scheduler):
         records = ask(Question("scontrol show job", ["--all", "show", "job", job], Scontrol))
         waiting = (row for row in records if isinstance(row, Job) and not row.other_nodes)
         if row := next((row for row in waiting if _LACKS_NODES.match(row.reason or "")), None):
-            answer = ask(Question("sinfo", [*SINFO, f"--partition={row.queue}"], Sinfo))
+            # Naming a partition implies --all, and sinfo refuses to have both.
+            answer = ask(Question("sinfo", [SINFO, f"--partition={row.queue}"], Sinfo))
             out = (each for each in answer if isinstance(each, Node) and is_out(each))
             row.other_nodes = fold(name for each in out for name in expand(each.name)) or None
             records += answer if ask.has_failed else []
