@@ -5,7 +5,6 @@ the host, in CPU and memory, is measured by watch_cost.py.
 """
 
 import argparse
-import mmap
 import os
 import random
 import signal
@@ -23,6 +22,7 @@ import psutil
 from tabulate import tabulate
 
 from diag._live.ebpf.probe import Probe
+from diag._live.ebpf.source import ProbeSource
 from diag._live.strace.tracer import tracer_of
 from diag._model.calls import Call
 from diag._readers import read_paths
@@ -64,8 +64,8 @@ def under_strace(pid: int) -> Iterator[None]:
 
 
 def count_only(pid: int, resources: ExitStack) -> Arm:
-    definitions, hooks = {"TARGET": pid, "PAGE_SIZE": mmap.PAGESIZE}, ("sys_enter", "sys_exit")
-    probe = Probe(str(HERE / "count_only.c"), definitions, hooks, (), resources)
+    source = ProbeSource(str(HERE / "count_only.c"), {"TARGET": pid})
+    probe = Probe(source, {}, ("sys_enter", "sys_exit"), (), resources)
 
     @contextmanager
     def attached() -> Iterator[None]:

@@ -116,18 +116,22 @@ def check(
     follow: Literal["daemon", "all"] = "daemon",
     remote_command: str = "diag",
     sudo: bool = False,
+    push: bool | _Path = False,
 ) -> Diagnosis:
     """Diagnose this host's scheduler daemons; with `node`, a node set, or `job`, those over SSH.
 
+    `push` brings the standalone file, or the one at that path, to nodes that lack diag.
     Raises DiagError if there is no scheduler here, or it does not know the job.
     """
     from itertools import chain
+    from pathlib import Path
 
     from diag._check.inspection import Tracing
     from diag._check.other_nodes import Visit
     from diag._check.this_host import HostCheck, check_question
     from diag._diagnose import diagnose
-    from diag._fleet import site
+    from diag._fleet import Remote, site
+    from diag._fleet.pushing import Push
     from diag._live.options import Backend, Follow
 
     nodes, job = [] if node is None else [node], None if job is None else str(job)
@@ -136,5 +140,7 @@ def check(
     if not nodes and not (job and ask):
         batches = HostCheck(tracing, ask=ask, job=job).batches()
         return _as_printed(diagnose(chain.from_iterable(batches)))
-    visit = Visit(tracing, site.ssh(duration), remote_command, sudo, ask)
+    files = [] if isinstance(push, bool) else [Path(push)]
+    remote = Remote(remote_command, sudo, Push(files) if push else None)
+    visit = Visit(tracing, site.ssh(duration), remote, ask)
     return _as_printed((visit.job(job) if job else visit.nodes(site.chosen(nodes, []))).diagnosis)

@@ -56,7 +56,7 @@ struct plan {
 BPF_ARRAY(plans, struct plan, MOST_NUMBERS);
 BPF_PERCPU_ARRAY(event_space, struct event, 2); /* one for entries and one for exits */
 BPF_PERCPU_ARRAY(stack_space, struct stack, 1);
-#ifdef RING_PAGES
+#if HAS_RING
 BPF_RINGBUF_OUTPUT(events, RING_PAGES);
 #else
 BPF_PERF_OUTPUT(events);
@@ -75,7 +75,7 @@ INLINE void submit(void *ctx, struct head *head, u32 size, struct task *task)
     if (head->gap)
         all->gap = 0;
     task->announced = 1;
-#ifdef RING_PAGES
+#if HAS_RING
     int failed = events.ringbuf_output(head, size, 1 /* BPF_RB_NO_WAKEUP */);
 #else
     int failed = events.perf_submit(ctx, head, size);

@@ -76,7 +76,7 @@ INLINE struct shared *shared_of(u32 daemon)
 /* The process and thread ids of the current task; 0 if it is in another namespace. */
 INLINE u64 ids_in(u64 *namespace)
 {
-#ifdef IN_CONTAINER
+#if IN_CONTAINER
     u64 ids = 0;
     bpf_get_ns_current_pid_tgid(namespace[0], namespace[1], (void *)&ids, sizeof ids);
     return ids;

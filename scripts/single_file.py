@@ -1,7 +1,5 @@
 """Pack diag and its libraries into one file, for the Python that runs this."""
 
-import shutil
-import subprocess
 import sys
 import tempfile
 import zipfile
@@ -10,22 +8,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 import single_file_launcher as launcher
+from pip_install import ROOT, install
 from shiv.bootstrap.environment import Environment
 from shiv.builder import create_archive
 from shiv.constants import BUILD_AT_TIMESTAMP_FORMAT
-
-ROOT = Path(__file__).resolve().parent.parent
-
-
-def install(scratch: Path) -> Path:
-    # From a copy: setuptools would reuse a checkout's build/ folder, deleted modules and all.
-    source, packages = scratch / "source", scratch / "packages"
-    shutil.copytree(ROOT / "diag", source / "diag", ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, source)
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    subprocess.run([*pip, "--no-compile", "--target", packages, source], check=True)
-    return packages
 
 
 def pack(packages: Path, output: Path) -> None:

@@ -33,8 +33,7 @@ class Visited(NamedTuple):
 class Visit:
     tracing: Tracing
     ssh: Ssh
-    remote_command: str = "diag"
-    sudo: bool = False
+    remote: _fleet.Remote
     asks: bool = True
     filter: Filter = field(default_factory=Filter)
     counting: Counting = lambda total: nullcontext(lambda: None)
@@ -77,14 +76,15 @@ class Visit:
 
     def _command(self, *words: str) -> list[str]:
         tracing = self.tracing
-        options = [
+        return [
+            *words,
+            "--format=json",
             f"--duration={tracing.duration}",
             f"--backend={(tracing.backend or Backend.AUTO).value}",
             f"--follow={tracing.follow.value}",
             *self.filter.options(),
         ]
-        return _fleet.diag_command(self.remote_command, words, options, sudo=self.sudo)
 
     def _answers(self, targets: Mapping[str, Sequence[str]], command: list[str]) -> list[Answer]:
         with self.counting(sum(map(len, targets.values()))) as advance:
-            return _fleet.ask(targets, command, self.ssh, advance)
+            return _fleet.ask(targets, command, self.remote, self.ssh, advance)

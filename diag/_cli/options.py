@@ -31,6 +31,13 @@ RemoteCommandOption = Annotated[
     str,
     typer.Option("--remote-command", metavar="COMMAND", help="How diag is started on the nodes."),
 ]
+PushOption = Annotated[
+    bool, typer.Option("--push", help="Bring the standalone file to nodes that lack diag.")
+]
+PushFileOption = Annotated[
+    list[Path] | None,
+    typer.Option("--push-file", metavar="FILE", help="Push this one; once for each architecture."),
+]
 SudoOption = Annotated[bool, typer.Option("--sudo", help="Start it there through `sudo -n`.")]
 UserOption = Annotated[
     str | None, typer.Option("--user", "-l", metavar="USER", help="Log in as this user.")

@@ -49,6 +49,7 @@ def with_checkup(state: State, checkup: Checkup, diagnosis: Diagnosis) -> Diagno
             lost=sum(each.lost for each in captures),
             sampled_out=sum(each.sampled_out for each in captures),
             host=checkup.host,
+            loader=next((each.loader for each in captures if each.loader), None),
         ),
         seconds=max((each.seconds for each in captures), default=0) or None,
         daemons=daemons,

@@ -31,7 +31,11 @@ def describe(state: State, conclusion: Diagnosis) -> Diagnosis:
         return with_checkup(state, state.checkup, diagnosis)
     if live := state.capture:
         capture = Capture(
-            backend=live.backend, lost=live.lost, sampled_out=live.sampled_out, host=live.host
+            backend=live.backend,
+            lost=live.lost,
+            sampled_out=live.sampled_out,
+            host=live.host,
+            loader=live.loader,
         )
         diagnosis = replace(
             diagnosis, capture=capture, process=live.process, pid=live.pid, seconds=live.seconds

@@ -2,12 +2,13 @@
 
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from diag._daemons import profiles
 from diag._fleet.answers import Answer, Filter, answer_in
 from diag._fleet.folding import folded
-from diag._fleet.ssh import Reply, Ssh
+from diag._fleet.pushing import Push
+from diag._fleet.ssh import Exchange, Reply, Ssh
 from diag._model.diagnosis import Diagnosis
 from diag._model.discovery import from_schedulers
 from diag._model.errors import DiagError
@@ -23,35 +24,54 @@ def controller_of(daemon: str) -> str:
     return controllers[daemon]
 
 
-def diag_command(
-    program: str, command: Sequence[str], options: Sequence[str], *, sudo: bool
-) -> list[str]:
-    """The words that each node is asked to run, up to the daemon's name."""
-    try:
-        words = shlex.split(program)
-    except ValueError as error:
-        raise DiagError(f"Cannot read --remote-command: {error}.") from None
-    if not words:
-        raise DiagError("--remote-command is empty.", "Give the path of diag on the nodes.")
-    prefix = ["sudo", "-n", "--"] if sudo else []
-    return [*prefix, *words, *command, "--format=json", *options, "--"]
+@dataclass(frozen=True)
+class Remote:
+    """How diag is started on the nodes."""
+
+    program: str = "diag"
+    sudo: bool = False
+    push: Push | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            words = shlex.split(self.program)
+        except ValueError as error:
+            raise DiagError(f"Cannot read --remote-command: {error}.") from None
+        if not words:
+            raise DiagError("--remote-command is empty.", "Give the path of diag on the nodes.")
+
+    @property
+    def prefix(self) -> list[str]:
+        return ["sudo", "-n", "--"] if self.sudo else []
+
+    def command(self, arguments: Sequence[str]) -> str:
+        return shlex.join([*self.prefix, *shlex.split(self.program), *arguments])
 
 
 def ask(
-    targets: Mapping[str, Sequence[str]], command: list[str], ssh: Ssh, advance: Callable[[], None]
+    targets: Mapping[str, Sequence[str]],
+    arguments: Sequence[str],
+    remote: Remote,
+    ssh: Ssh,
+    advance: Callable[[], None],
 ) -> list[Answer]:
     """An answer from each of the nodes in `targets`, by daemon, of which `check` takes none.
 
     Each calls `advance` once.
     """
     answers = []
-    daemons = {shlex.join([*command, daemon] if daemon else command): daemon for daemon in targets}
+    whole = {daemon: [*arguments, "--", *filter(None, [daemon])] for daemon in targets}
+    daemons = {remote.command(words): daemon for daemon, words in whole.items()}
 
-    def receive(reply: Reply) -> None:
-        answers.append(answer_in(reply, daemons[reply.command]))
+    def take(reply: Reply) -> Exchange:
+        daemon = daemons[reply.command]
+        answer = answer_in(reply, daemon)
+        if remote.push and answer.lacks_diag:
+            answer = answer_in((yield from remote.push.run(remote.prefix, whole[daemon])), daemon)
+        answers.append(answer)
         advance()
 
-    ssh.run({line: targets[daemon] for line, daemon in daemons.items()}, receive)
+    ssh.run({line: targets[daemon] for line, daemon in daemons.items()}, take)
     return answers
 
 

@@ -12,6 +12,7 @@ from diag._model.secrets import without_secrets
 from diag._report.json import from_document
 
 OWN_NAME = "NODE"  # stands for a node's name where nodes are compared
+NO_DIAG = "(see --remote-command and --push)"
 TOO_OLD = "its diag is too old for `check`; upgrade it, or give `diag fleet` a daemon's name"
 LONGEST_REASON = 300
 LAST_ERRORS = 4096  # bytes at the end of standard error in which the reason is looked for
@@ -71,6 +72,11 @@ class Answer:
     def is_not_running(self) -> bool:
         is_reported = self.diagnosis and self.diagnosis.not_running
         return bool(is_reported or _NOT_RUNNING.match(self.reason))
+
+    @property
+    def lacks_diag(self) -> bool:
+        """Whether it has none, or none that knows the command."""
+        return self.state is NodeState.FAILED and self.reason.endswith((NO_DIAG, TOO_OLD))
 
     def with_findings(self, findings: Sequence[Finding]) -> "Answer":
         assert self.diagnosis
@@ -176,7 +182,7 @@ def _failure(reply: Reply, flaw: str) -> tuple[NodeState, str]:
         return NodeState.UNREACHABLE, said[-1].removeprefix("ssh: ")
     last = lines[-1] if lines else ""
     if reply.status == NOT_FOUND or (reply.status == 1 and "not found" in last.lower()):
-        return NodeState.FAILED, f"{last} (see --remote-command)".strip()
+        return NodeState.FAILED, f"{last[-LONGEST_REASON // 2 :]} {NO_DIAG}".strip()
     if _NO_CHECK.search(errors):
         return NodeState.FAILED, TOO_OLD
     own = [number for number, line in enumerate(lines) if line.startswith("diag: ")]

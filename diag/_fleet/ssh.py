@@ -3,11 +3,14 @@
 import resource
 import shlex
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import partial
 from os.path import expanduser
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from ClusterShell.Event import EventHandler
 from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
@@ -39,12 +42,21 @@ class Reply:
     stderr: bytearray = field(default_factory=bytearray)
 
 
+class Request(NamedTuple):
+    command: str
+    input: Path | None = None
+
+
+# What is done with a node's reply: it may ask that node for more, and is sent each reply.
+Exchange = Generator[Request, Reply, None]
+
+
 class _Replies(EventHandler):  # type: ignore[misc]
     """Gathers what the nodes say to one command, and hands each reply on when it is whole."""
 
-    def __init__(self, command: str, nodes: Sequence[str], receive: Callable[[Reply], None]):
-        self.pending = {node: Reply(node, command) for node in nodes}
-        self.receive = receive
+    def __init__(self, request: Request, nodes: Sequence[str], receive: Callable[[Reply], None]):
+        self.pending = {node: Reply(node, request.command) for node in nodes}
+        self.input, self.receive = request.input, receive
 
     def finish(self, node: str, status: int | Cut) -> None:
         if reply := self.pending.pop(node, None):
@@ -56,10 +68,16 @@ class _Replies(EventHandler):  # type: ignore[misc]
 
 
 class _Client(SshClient):  # type: ignore[misc]
-    """Bounds a reply, and tells of a time-out at once. ClusterShell has no public way to do either.
+    """Sends a file, bounds a reply, and tells of a time-out at once.
 
-    These methods are private, so pyproject.toml admits no later series than was tested.
+    That takes private methods, so pyproject.toml admits no later series than was tested.
     """
+
+    def _build_cmd(self) -> tuple[list[str], object]:
+        command, environment = super()._build_cmd()
+        if file := self.worker.eh.input:  # the worker's own `write` copies it all for each block
+            command = ["/bin/sh", "-c", 'exec "$@" <"$0"', str(file), *command]
+        return command, environment
 
     def _handle_read(self, sname: str) -> None:
         replies = self.worker.eh
@@ -83,16 +101,30 @@ class Ssh:
     timeout: float  # for one node, from the start of its ssh
     settings: Mapping[str, Any]  # by the names that clush.conf and ClusterShell's tasks share
 
-    def run(self, commands: Mapping[str, Sequence[str]], receive: Callable[[Reply], None]) -> None:
-        """Hand `receive` one reply for each command and node, also after Ctrl-C."""
+    def run(self, commands: Mapping[str, Sequence[str]], take: Callable[[Reply], Exchange]) -> None:
+        """Hand `take` one reply for each command and node, also after Ctrl-C."""
         task = self._task()
-        gatherers = [_Replies(command, nodes, receive) for command, nodes in commands.items()]
+        gatherers = []
+
+        def send(request: Request, nodes: Sequence[str], receive: Callable[[Reply], None]) -> None:
+            gatherers.append(replies := _Replies(request, nodes, receive))
+            node_set = NodeSet(fold(nodes), resolver=RESOLVER_NOGROUP)
+            worker = _Worker(node_set, replies, self.timeout, command=request.command, stderr=True)
+            task.schedule(worker)
+            worker.set_write_eof()
+
+        def begin(reply: Reply) -> None:
+            exchange = take(reply)
+            if request := next(exchange, None):
+                send(request, [reply.node], partial(go_on, exchange))
+
+        def go_on(exchange: Exchange, reply: Reply) -> None:
+            with suppress(StopIteration):
+                send(exchange.send(reply), [reply.node], partial(go_on, exchange))
+
+        for command, nodes in commands.items():
+            send(Request(command), nodes, begin)
         try:
-            for command, replies in zip(commands, gatherers, strict=True):
-                nodes = NodeSet(fold(replies.pending), resolver=RESOLVER_NOGROUP)
-                worker = _Worker(nodes, replies, self.timeout, command=command, stderr=True)
-                task.schedule(worker)
-                worker.set_write_eof()
             task.resume()
         except KeyboardInterrupt:
             pass

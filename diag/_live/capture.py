@@ -149,6 +149,7 @@ class Capture:
     def info(self) -> CaptureInfo:
         return CaptureInfo(
             backend=self.tracer.name,
+            loader=self.tracer.loader,
             pid=self.daemon.pid,
             process=self.daemon.name,
             host=self.source.host or "",

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from diag._live import stacks
 from diag._live.capture import Capture
-from diag._live.ebpf.probe import find_bcc
+from diag._live.ebpf.bcc import find_bcc
+from diag._live.ebpf.source import COMPILED
 from diag._live.installing import install_command
 from diag._live.launch import Launch
 from diag._live.options import Backend, Follow
@@ -31,7 +32,8 @@ def check_ebpf() -> Check:
     except DiagError as error:
         remedies = [error.remedy]
         try:
-            find_bcc()
+            if not COMPILED.exists():
+                find_bcc()
         except Unavailable as missing:  # say it now, rather than after the next attempt
             remedies.append(missing.remedy)
         return Check(False, error.message, tuple(filter(None, dict.fromkeys(remedies))))

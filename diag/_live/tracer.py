@@ -15,6 +15,7 @@ class Tracer(ABC):
     """Its constructor does whatever is slow, and touches nothing of the target."""
 
     name: str
+    loader: str | None = None  # what loaded the probe, if it has one
     detail = ""  # what it works with, for `diag doctor`
     lost = 0  # events that were dropped
     sampled_out = 0  # calls that were only counted

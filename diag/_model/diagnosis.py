@@ -110,6 +110,7 @@ class Capture:
     lost: Count  # Events that a full buffer dropped.
     sampled_out: Count = 0  # Calls that were counted but not recorded.
     host: str | None = None
+    loader: str | None = None  # Of the eBPF probe: precompiled, or bcc and its version.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -105,6 +105,7 @@ class CaptureInfo:
     sampled_out: int = 0  # calls that were counted but not recorded
     has_log: bool = False  # the daemon's log was found, whether or not it has recent lines
     place: int = 0  # among the daemons that are traced together
+    loader: str | None = None  # of the probe: precompiled, or bcc and its version
 
 
 @dataclass(slots=True, eq=False)

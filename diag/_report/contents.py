@@ -228,12 +228,13 @@ def sampling(diagnosis: Diagnosis) -> str:
     if capture is None or capture.backend == UNTRACED:
         return ""
     lost = f"{plural(capture.lost, 'event')} lost" if capture.lost else "no events lost"
+    probe = f" Probe: {capture.loader}." if capture.loader else ""
     if not capture.sampled_out:
-        return f"No sampling; {lost}."
+        return f"No sampling; {lost}.{probe}"
     calls = max(capture.sampled_out, sum(count.calls for count in diagnosis.syscalls.values()))
     share = min(99, 100 * (calls - capture.sampled_out) / calls)
     shown = f"{share:.2g}" if share >= SMALLEST_SHARE else f"under {SMALLEST_SHARE}"
-    return f"All calls were counted and {shown}% examined in detail; {lost}."
+    return f"All calls were counted and {shown}% examined in detail; {lost}.{probe}"
 
 
 def helpful_call_tables(diagnosis: Diagnosis) -> list[Table]:

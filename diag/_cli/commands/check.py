@@ -31,6 +31,8 @@ def check(
     ignore: options.IgnoreOption = None,
     min_confidence: options.MinConfidenceOption = Confidence.POSSIBLE,
     remote_command: options.RemoteCommandOption = "diag",
+    push: options.PushOption = False,
+    push_file: options.PushFileOption = None,
     sudo: options.SudoOption = False,
     user: options.UserOption = None,
     ssh_options: options.SshOptionsOption = None,
@@ -53,8 +55,9 @@ def check(
     from diag._check.host import Host
     from diag._check.other_nodes import Visit
     from diag._cli.visiting import report_visit
-    from diag._fleet import site
+    from diag._fleet import Remote, site
     from diag._fleet.answers import Filter
+    from diag._fleet.pushing import Push
     from diag._saved import saving
 
     check_not_in_use(output, save, *Host().daemon_pids() if output or save else ())
@@ -68,7 +71,8 @@ def check(
         options=ssh_options,
     )
     filter = Filter(reporting.ignore, min_confidence)
-    visit = Visit(tracing, ssh, remote_command, sudo, not no_ask, filter, counting_nodes)
+    remote = Remote(remote_command, sudo, Push(push_file or ()) if push or push_file else None)
+    visit = Visit(tracing, ssh, remote, not no_ask, filter, counting_nodes)
     report_visit(
         visit.job(job) if job else visit.nodes(site.chosen(node or [], [])), reporting, save
     )

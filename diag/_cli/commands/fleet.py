@@ -41,6 +41,8 @@ def fleet(
     backend: options.BackendOption = Backend.AUTO,
     follow: options.FollowOption = Follow.DAEMON,
     remote_command: options.RemoteCommandOption = "diag",
+    push: options.PushOption = False,
+    push_file: options.PushFileOption = None,
     sudo: options.SudoOption = False,
     user: options.UserOption = None,
     ssh_options: options.SshOptionsOption = None,
@@ -60,8 +62,9 @@ def fleet(
     from diag._check.inspection import Tracing
     from diag._check.other_nodes import Visit
     from diag._cli.visiting import report_visit
-    from diag._fleet import controller_of, site
+    from diag._fleet import Remote, controller_of, site
     from diag._fleet.answers import Filter
+    from diag._fleet.pushing import Push
 
     reporting = Reporting(format, output, redact, ignore or (), min_confidence)
     if name == "":
@@ -79,7 +82,8 @@ def fleet(
     chosen = site.chosen(nodes, exclude or [])
     heads = site.chosen([controller], []) if controller else []
     tracing, filter = Tracing(duration, backend, follow), Filter(reporting.ignore, min_confidence)
-    visit = Visit(tracing, ssh, remote_command, sudo, not no_ask, filter, counting_nodes)
+    remote = Remote(remote_command, sudo, Push(push_file or ()) if push or push_file else None)
+    visit = Visit(tracing, ssh, remote, not no_ask, filter, counting_nodes)
     if name:
         visited = visit.daemons({name: chosen} | ({controller_of(name): heads} if heads else {}))
     else:

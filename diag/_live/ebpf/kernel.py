@@ -1,4 +1,4 @@
-"""The few commands of bpf(2) that using a loaded probe takes."""
+"""The few commands of bpf(2) that loading and using a probe take."""
 
 import ctypes
 import errno
@@ -10,17 +10,22 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import TypeAlias
 
 from diag._live.proc import procfs
 from diag._live.syscalls.architecture import native
 
-_CREATE, _LOOKUP, _UPDATE, _DELETE, _NEXT_KEY, _INFO, _ATTACH_RAW = 0, 1, 2, 3, 4, 15, 17
+_CREATE, _LOOKUP, _UPDATE, _DELETE, _NEXT_KEY, _LOAD, _INFO, _ATTACH_RAW = 0, 1, 2, 3, 4, 5, 15, 17
 _ARRAY, _PER_CPU_ARRAY, _RING = 2, 6, 27
+_RAW_TRACEPOINT = 17
 _UNLESS_PRESENT = 1
+_LICENCE = b"Dual MIT/GPL\0"
+_LOG_BYTES = 8 << 20
 _libc = ctypes.CDLL(None, use_errno=True)
+_Buffer: TypeAlias = ctypes.Array[ctypes.c_char]
 
 
-def syscall(name: str, *args: int | ctypes.Array[ctypes.c_char]) -> int:
+def syscall(name: str, *args: int | _Buffer) -> int:
     architecture = native()
     assert architecture
     words = (ctypes.c_long(each) if isinstance(each, int) else each for each in args)
@@ -30,27 +35,49 @@ def syscall(name: str, *args: int | ctypes.Array[ctypes.c_char]) -> int:
     return result
 
 
-def _bpf(command: int, layout: str, *fields: int | ctypes.Array[ctypes.c_char]) -> int:
-    words = (each if isinstance(each, int) else ctypes.addressof(each) for each in fields)
+def _bpf(command: int, layout: str, *fields: int | bytes | _Buffer) -> int:
+    words = (each if isinstance(each, int | bytes) else ctypes.addressof(each) for each in fields)
     attributes = _buffer(struct.pack(layout, *words))
     return syscall("bpf", command, attributes, len(attributes))
 
 
-def _buffer(content: bytes) -> ctypes.Array[ctypes.c_char]:
+def _buffer(content: bytes) -> _Buffer:
     return ctypes.create_string_buffer(content, len(content))
 
 
-def check_permission() -> None:
+def make_map(name: str, kind: int, key_size: int, value_size: int, capacity: int) -> int:
+    return _bpf(_CREATE, "=4I12x15sx", kind, key_size, value_size, capacity, name.encode())
+
+
+def make_any_map() -> None:
     """Raises OSError if this process may not use eBPF."""
-    os.close(_bpf(_CREATE, "=4I", _ARRAY, 4, 8, 1))
+    os.close(make_map("", _ARRAY, 4, 8, 1))
 
 
 def has_ring_buffer() -> bool:
     """Whether one can be made. Distributions backport it, so the version does not say."""
     with suppress(OSError):
-        os.close(_bpf(_CREATE, "=4I", _RING, 0, 0, mmap.PAGESIZE))
+        os.close(make_map("", _RING, 0, 0, mmap.PAGESIZE))
         return True
     return False
+
+
+def load_program(name: str, code: bytes, log: _Buffer | None = None) -> int:
+    """Its descriptor. It does not run until it is attached."""
+    program = _RAW_TRACEPOINT, len(code) // 8, _buffer(code), _buffer(_LICENCE)
+    logging = (0, 0, 0) if log is None else (1, len(log), log)
+    while True:
+        with suppress(BlockingIOError):  # the verifier's way to say that a signal came
+            return _bpf(_LOAD, "=IIQQIIQ8x15sx", *program, *logging, name.encode())
+
+
+def objection_to(code: bytes) -> str:
+    """The verifier's reason for refusing a program; empty if it gives none."""
+    log = ctypes.create_string_buffer(_LOG_BYTES)
+    with suppress(OSError):
+        os.close(load_program("", code, log))
+    lines = log.value.decode(errors="replace").splitlines()
+    return next((line for line in reversed(lines) if not line.startswith("processed ")), "")
 
 
 def attach(program: int, tracepoint: str) -> int:
@@ -85,12 +112,12 @@ class Map:
         kind, _, self._key_size, self._value_size, self.capacity, _ = struct.unpack("=6I", info)
         self._copies = possible_cpus() if kind == _PER_CPU_ARRAY else 1
 
-    def _key(self, key: bytes | int) -> ctypes.Array[ctypes.c_char]:
+    def _key(self, key: bytes | int) -> _Buffer:
         if isinstance(key, int):
             key = key.to_bytes(self._key_size, "little")
         return _buffer(key.ljust(self._key_size, b"\0"))
 
-    def _found(self, command: int, *fields: int | ctypes.Array[ctypes.c_char]) -> bool:
+    def _found(self, command: int, *fields: int | _Buffer) -> bool:
         try:
             _bpf(command, "=I4xQQQ", self.fd, *fields)
         except OSError as error:

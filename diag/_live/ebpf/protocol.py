@@ -1,10 +1,10 @@
 """What diag and the probe agree on: constants, which are compiled into it, and structures."""
 
 import ctypes as c
-import mmap
 import struct
 from enum import IntEnum, IntFlag
 
+from diag._live.ebpf.source import ProbeSource
 from diag._live.syscalls import syscall_named
 from diag._live.syscalls.architecture import Architecture
 from diag._live.syscalls.copies import Copy, From, Measure
@@ -118,7 +118,12 @@ def plan_of(name: str) -> bytes:
     return plan
 
 
-def definitions(architecture: Architecture, daemons: int = 1) -> dict[str, int]:
+def source(architecture: Architecture, *, has_ring: bool, in_container: bool) -> ProbeSource:
+    variant = {"HAS_RING": int(has_ring), "IN_CONTAINER": int(in_container)}
+    return ProbeSource("calls.c", _definitions(architecture) | variant)
+
+
+def _definitions(architecture: Architecture) -> dict[str, int]:
     kinds = (Event, Gap, Left, Trait, From, Measure)
     return {
         **{
@@ -133,9 +138,7 @@ def definitions(architecture: Architecture, daemons: int = 1) -> dict[str, int]:
         "REGISTER_MODE": architecture.mode,
         "MODE_MASK": architecture.mode_mask,
         "MODE_32_BIT": architecture.mode_32_bit,
-        "DAEMONS": daemons,
         "MOST_NUMBERS": MOST_NUMBERS,
         "MOST_TASKS": MOST_TASKS,
         "UNNAMED": UNNAMED,
-        "PAGE_SIZE": mmap.PAGESIZE,
     }

@@ -8,7 +8,8 @@ from diag._live import stacks
 from diag._live.ebpf import kernel, protocol
 from diag._live.ebpf.buffers import PAGE, RING_BYTES, PerfBuffers, Ring
 from diag._live.ebpf.namespaces import Ids
-from diag._live.ebpf.probe import Probe, refusal_on
+from diag._live.ebpf.permission import refusal_on, unlimited_locked_memory
+from diag._live.ebpf.probe import Probe
 from diag._live.options import Follow
 from diag._live.syscalls.architecture import Architecture
 from diag._live.target import Target
@@ -26,21 +27,19 @@ class Session:
         follow: Follow,
         resources: ExitStack,
     ) -> None:
-        self.architecture, definitions = (
-            architecture,
-            protocol.definitions(architecture, len(targets)),
-        )
-        if has_ring := os.environ.get("DIAG_EBPF_BUFFER") != "perf" and kernel.has_ring_buffer():
-            definitions["RING_PAGES"] = RING_BYTES // PAGE
-        with refusal_on(PermissionError):
+        self.architecture = architecture
+        with refusal_on(PermissionError), unlimited_locked_memory():
             self.ids = Ids(next(filter(Target.is_running, targets), targets[0]).pid)
-            if self.ids.in_container:
-                definitions["IN_CONTAINER"] = 1
-            self._probe = Probe("calls.c", definitions, protocol.HOOKS, protocol.MAPS, resources)
+            has_ring = os.environ.get("DIAG_EBPF_BUFFER") != "perf" and kernel.has_ring_buffer()
+            source = protocol.source(
+                architecture, has_ring=has_ring, in_container=self.ids.in_container
+            )
+            sizes = {"DAEMONS": len(targets), "RING_PAGES": RING_BYTES // PAGE}
+            self._probe = Probe(source, sizes, protocol.HOOKS, protocol.MAPS, resources)
             buffer = Ring if has_ring else PerfBuffers
             self._buffer = buffer(self._probe.maps["events"], resources)
-        self.maps = self._probe.maps
-        self.detail = f"bcc {self._probe.bcc_version}, {'ring' if has_ring else 'perf'} buffer"
+        self.maps, self.loader = self._probe.maps, self._probe.loader
+        self.detail = f"{self.loader}, {'ring' if has_ring else 'perf'} buffer"
         self._settings = protocol.Settings(
             bytes_allowed=self._buffer.size // _BACKLOG_SHARE,
             namespace=self.ids.namespace,

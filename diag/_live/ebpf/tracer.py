@@ -11,7 +11,7 @@ from functools import partial
 from diag._live import stacks
 from diag._live.ebpf import kernel, protocol
 from diag._live.ebpf.decoding import Decoder
-from diag._live.ebpf.probe import refusal_on
+from diag._live.ebpf.permission import check_permission
 from diag._live.ebpf.session import Session
 from diag._live.party import Party
 from diag._live.proc import procfs
@@ -38,8 +38,7 @@ class EbpfTracer(Tracer):
     def __init__(self, source: Source, target: Target, party: Party, resources: ExitStack) -> None:
         if not (architecture := native()):
             raise Unavailable(f"The probe has no tables for {os.uname().machine}.", "Use strace.")
-        with refusal_on(OSError):
-            kernel.check_permission()
+        check_permission()
         if target.is_32_bit:
             raise Unavailable(
                 f"{target.name} is a 32-bit program, which the probe does not decode.",
@@ -48,11 +47,8 @@ class EbpfTracer(Tracer):
         self._source, self._target, self._follow = source, target, party.follow
         self._session = party.shared(partial(Session, architecture, party.targets, party.follow))
         self._daemon = party.targets.index(target)
-        self._ids, self._maps, self.detail = (
-            self._session.ids,
-            self._session.maps,
-            self._session.detail,
-        )
+        self._ids, self._maps = self._session.ids, self._session.maps
+        self.loader, self.detail = self._session.loader, self._session.detail
         # Started after the compiler, with which it would compete on a busy host.
         unwinder = (
             resources.enter_context(stacks.Stacks(target.pid)) if stacks.available() else None

@@ -125,11 +125,12 @@ class Session:
         offset = address - self._registers[self._layout.stack_pointer]
         if not 0 <= offset <= len(self._stack) - 8:
             return False
-        word[0] = struct.unpack_from("Q", self._stack, offset)[0]
+        word[0] = struct.unpack_from("Q", self._stack, offset)[0] & self._layout.address_mask
         return True
 
     def _set_registers(self, thread: int, _: int) -> bool:
-        values = [self._registers[index] for index in self._layout.by_dwarf_number]
+        mask = self._layout.address_mask
+        values = [self._registers[index] & mask for index in self._layout.by_dwarf_number]
         array = (c_uint64 * len(values))(*values)
         self._dw.dwfl_thread_state_register_pc(
             thread, self._registers[self._layout.program_counter]

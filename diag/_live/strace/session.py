@@ -3,8 +3,10 @@
 import os
 import select
 import subprocess
+import sys
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
 from diag._live.helpers import start_helper
 from diag._live.installing import install_command
@@ -14,8 +16,12 @@ from diag._live.tracer import Unavailable
 
 _MOST_AT_ONCE = 1 << 20  # bytes, so that a backlog does not keep diag from its other duties
 
+_BUNDLED = Path(sys.prefix, "diag-bin/strace")  # in the standalone file
+
 
 def find_strace() -> str:
+    if _BUNDLED.exists():
+        return str(_BUNDLED)
     if path := trusted_program("strace"):
         return path
     raise Unavailable("strace is not installed.", f"Install it: {install_command('strace')}")

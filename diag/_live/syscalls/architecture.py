@@ -25,6 +25,7 @@ class Architecture:
     stack_pointer: int
     program_counter: int
     by_dwarf_number: tuple[int, ...]
+    address_mask: int  # the other bits of a return address may hold its signature
     mode: int  # the register that tells a 32-bit task, by `mode_32_bit` under `mode_mask`
     mode_mask: int
     mode_32_bit: int
@@ -48,6 +49,7 @@ ARCHITECTURES = (
         stack_pointer=19,
         program_counter=16,
         by_dwarf_number=(10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16),
+        address_mask=(1 << 64) - 1,
         mode=17,  # cs
         mode_mask=0xFFFF,
         mode_32_bit=0x23,
@@ -61,6 +63,7 @@ ARCHITECTURES = (
         stack_pointer=31,
         program_counter=32,
         by_dwarf_number=tuple(range(32)),
+        address_mask=(1 << 48) - 1,
         mode=33,  # pstate
         mode_mask=0x10,
         mode_32_bit=0x10,

@@ -1,0 +1,1 @@
+"""Builds the standalone file: a shell script, then an archive of all that diag runs on."""
