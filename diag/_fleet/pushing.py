@@ -35,7 +35,7 @@ class Standalone:
             with path.open("rb") as file:
                 about = _ABOUT.search(file.read(512))
         except OSError as error:
-            raise DiagError(f"Cannot read {path}: {error.strerror}.") from None
+            raise DiagError(f"Cannot read {path}: {error.strerror}.", _WHERE_FROM) from None
         if not about:
             raise DiagError(f"{path} is not diag's standalone file.", _WHERE_FROM)
         return cls(path.absolute(), about[1].decode(), int(about[2]), int(about[3]))

@@ -42,7 +42,8 @@ def lay_out(tree: Path, machine: str, scratch: Path) -> None:
     # Unpacking gives the files new times, so the bytecode is not to be compared with them.
     mode = PycInvalidationMode.UNCHECKED_HASH
     compileall.compile_dir(library, ddir=f"{PREFIX}/lib/{PYTHON}", quiet=1, invalidation_mode=mode)
-    (tree / NOTICES).write_text("\n".join(_notices(used, library / "site-packages")))
+    notices = *_notices(used, library / "site-packages"), *_general_public_licence(parts)
+    (tree / NOTICES).write_text("\n".join(notices))
 
 
 def _copy_from(parts: list[Part], tree: Path) -> list[Part]:
@@ -108,6 +109,15 @@ def _notices(parts: list[Part], packages: Path) -> Iterator[str]:
             sys.exit(f"{part.name} came without its licence.")
         yield f"\n==== {part.name}\n"
         yield from (file.read_text(errors="replace") for file in part.licences)
+
+
+def _general_public_licence(parts: list[Part]) -> tuple[str, str]:
+    """libdw's licence builds on this text, which its package leaves out and others have."""
+    texts = (file.read_text(errors="replace") for part in parts for file in part.licences)
+    text = next(
+        each for each in texts if re.match(r"\s*GNU GENERAL PUBLIC LICENSE\s+Version 3", each)
+    )
+    return "\n==== The licence that the LGPL, version 3, refers to\n", text
 
 
 def _is_licence(file: Path) -> bool:
