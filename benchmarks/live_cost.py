@@ -1,12 +1,14 @@
 """What tracing costs the target and everyone else. Run as root: python -m benchmarks.live_cost
 
 Each figure is the median of interleaved pairs, with its quartiles. The cost of `diag watch` to
-the host, in CPU and memory, is measured by watch_cost.py.
+the host, in CPU and memory, is measured by watch_cost.py. Run scripts/build-probes and
+scripts/build-standalone first.
 """
 
 import argparse
 import os
 import random
+import shutil
 import signal
 import statistics
 import subprocess
@@ -25,6 +27,7 @@ from diag._live.ebpf.probe import Probe
 from diag._live.ebpf.source import ProbeSource
 from diag._live.strace.tracer import tracer_of
 from diag._model.calls import Call
+from diag._model.events import CaptureInfo
 from diag._readers import read_paths
 from tests.lab.hosts import USER, Lab
 from tests.lab.slurm import Slurm
@@ -157,16 +160,35 @@ def slurm_rows(_: Path, options: argparse.Namespace) -> Iterator[Row]:
 
 
 def start_rows(folder: Path, options: argparse.Namespace) -> Iterator[Row]:
-    def seconds_to_first_call(pid: int) -> float:
+    def seconds_to_first_call(pid: int, diag: list[str], loader: str) -> float:
         began, saved = time.time(), folder / "saved"
-        command = [*DIAG, "attach", str(pid), "--duration", "0.1", "--save", str(saved)]
-        subprocess.run(command, stdout=subprocess.DEVNULL, check=False)
-        first = next(each for each in read_paths([saved]) if isinstance(each, Call))
-        return (first.time or 0) - began
+        command = [*diag, "attach", str(pid), "--duration", "0.1", "--save", str(saved)]
+        settings = {"DIAG_EBPF_LOADER": loader, "DIAG_UNPACK_DIR": str(unpacked)}
+        subprocess.run(command, stdout=subprocess.DEVNULL, env=os.environ | settings, check=False)
+        records = list(read_paths([saved]))
+        used = next(each.loader for each in records if isinstance(each, CaptureInfo))
+        if not (used or "").startswith(loader):
+            sys.exit(f"The probe was not {loader}. Run scripts/build-probes.")
+        return (next(each.time for each in records if isinstance(each, Call)) or 0) - began
 
+    unpacked, standalone = (
+        folder / "unpacked",
+        [str(HERE.parent / f"dist/diag-{os.uname().machine}")],
+    )
+    ways = {
+        "the standalone file's first run": (standalone, "precompiled", ""),
+        "the standalone file": (standalone, "precompiled", "under 0.5"),
+        "precompiled": (DIAG, "precompiled", "under 0.5"),
+        "bcc": (DIAG, "bcc", "under 1.2"),
+    }
+    times: dict[str, list[float]] = {name: [] for name in ways}
     with file_loop(folder) as (pid, _):
-        times = [seconds_to_first_call(pid) for _ in range(options.pairs)]
-    yield "Start to first captured call, s", times, "under 2"
+        for _ in range(options.pairs):
+            shutil.rmtree(unpacked, ignore_errors=True)
+            for name, (diag, loader, _) in ways.items():
+                times[name].append(seconds_to_first_call(pid, diag, loader))
+    for name, (*_, target) in ways.items():
+        yield f"Start to first captured call: {name}, s", times[name], target
 
 
 PARTS = {"loop": loop_rows, "slurm": slurm_rows, "start": start_rows}

@@ -17,7 +17,7 @@ class Archive:
         self._state = state = Path(tempfile.mkdtemp(dir=scratch))
         (state / "lists/partial").mkdir(parents=True)
         (state / "status").touch()
-        (state / "sources.list").write_text(f"deb [signed-by={KEYRING}] {_mirror()} {release} main")
+        (state / "sources.list").write_text(f"deb [signed-by={KEYRING}] {mirror()} {release} main")
         settings = {
             "Dir::State::Lists": state / "lists",
             "Dir::State::status": state / "status",
@@ -45,9 +45,9 @@ class Archive:
         return _output("dpkg-deb", "--field", file, "Version")
 
 
-def _mirror() -> str:
-    if mirror := os.environ.get("DEBIAN_MIRROR"):
-        return mirror
+def mirror() -> str:
+    if chosen := os.environ.get("DEBIAN_MIRROR"):
+        return chosen
     mirrors = _output("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()
     if not mirrors:
         sys.exit("apt knows no Debian mirror: run apt-get update, or set DEBIAN_MIRROR.")

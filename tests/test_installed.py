@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from diag._live.ebpf.source import COMPILED
 from tests.lab.hosts import USER, Lab
 from tests.support import DIAG, ROOT, require_programs, require_root, wait_for
 
@@ -117,7 +118,7 @@ def test_the_wheel_leaves_out_no_data_file(wheel, source):
 
 
 @pytest.mark.live
-def test_it_attaches_with_ebpf(diag):
+def test_it_attaches_with_ebpf(diag, request):
     require_root()
     with subprocess.Popen(["prlimit", "--nofile=32", sys.executable, "-c", AT_ITS_LIMIT]) as victim:
         wait_for(lambda: psutil.Process(victim.pid).num_fds() == 32, "it to reach its limit")
@@ -126,7 +127,8 @@ def test_it_attaches_with_ebpf(diag):
         victim.kill()
     assert result.returncode == 1, result.stderr
     report = json.loads(result.stdout)
-    assert report["capture"]["backend"] == "ebpf"
+    is_precompiled = COMPILED.exists() and request.node.callspec.id != "git_url"
+    assert report["capture"]["loader"].startswith("precompiled" if is_precompiled else "bcc")
     assert "fd-limit" in [finding["id"] for finding in report["findings"]]
 
 

@@ -32,7 +32,7 @@ def check_ebpf() -> Check:
     except DiagError as error:
         remedies = [error.remedy]
         try:
-            if not COMPILED.exists():
+            if not any(COMPILED.glob("*")):
                 find_bcc()
         except Unavailable as missing:  # say it now, rather than after the next attempt
             remedies.append(missing.remedy)

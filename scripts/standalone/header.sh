@@ -18,6 +18,10 @@ wait_for_others() {
     done
 }
 
+archive() {
+    tail -c "+$archive_at" <"$file"
+}
+
 unpack() (
     scratch=$folder/$build.$(uname -n).$$
     while [ -e "$scratch" ]; do scratch=$scratch+; done
@@ -27,7 +31,10 @@ unpack() (
     suits "$scratch" "$kilobytes" || exit 1
     wait_for_others
     is_unpacked && exit
-    tail -c "+$archive_at" <"$file" | tar -xmozf - -C "$scratch" || exit 1
+    if ! archive | tar -xmozf - -C "$scratch"; then
+        archive | tar -tzf - >/dev/null 2>&1 || give_up "$file is damaged, or tar or gzip is missing."
+        exit 1
+    fi
     "$scratch/$build/bin/python3" -I -S -c '' </dev/null || give_up "It needs glibc 2.17 or later."
     is_unpacked || mv "$folder/$build" "$scratch/damaged" 2>/dev/null
     mv "$scratch/$build" "$folder" 2>/dev/null # in one step, and not over another node's

@@ -10,12 +10,19 @@ from pathlib import Path
 
 from diag._live.capture import Capture
 from diag._live.ebpf.protocol import HOOKS
+from diag._live.ebpf.source import COMPILED
 from diag._live.launch import Launch
 from diag._live.options import Backend, Follow
 from diag._model.calls import Call
+from tests.support import require
 from tests.victims.harness import require_tracers
 
 BACKENDS = ("ebpf", "strace")
+
+
+def require_compiled_probes():
+    require_tracers()
+    require(COMPILED.exists(), "what scripts/build-probes makes")
 
 
 def python(program, *arguments):

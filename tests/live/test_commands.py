@@ -17,6 +17,7 @@ import psutil
 import pytest
 
 import diag
+from diag._live.ebpf.source import COMPILED
 from diag._live.installing import install_command
 from diag._live.strace.tracer import tracer_of
 from diag._live.target import find_target
@@ -233,6 +234,7 @@ def test_nothing_is_taken_from_places_that_others_control(ticker, tmp_path, back
     before = set(planted.iterdir())
     path = f".::{planted}:{os.environ['PATH']}"
     places = {"PATH": path, "TMPDIR": str(planted), "BCC_KERNEL_SOURCE": str(planted)}
+    places["DIAG_EBPF_LOADER"] = "bcc"
     installed = Path(sys.executable).with_name("diag")
     command = [installed, "attach", str(ticker.pid), "-d0.5", "--backend", backend]
     run = subprocess.run(command, cwd=planted, env=os.environ | places, capture_output=True)
@@ -253,7 +255,8 @@ def test_doctor_tries_both_back_ends():
 @pytest.mark.live
 def test_doctor_gives_the_command_for_what_is_missing():
     require_tracers()
-    hide = 'for bcc in /usr/lib/python3*/*-packages/bcc; do mount -t tmpfs none "$bcc"; done'
+    parts = f"/usr/lib/python3*/*-packages/bcc {COMPILED}"
+    hide = f'for part in {parts}; do mount -t tmpfs none "$part"; done'
     command = [
         "unshare",
         "--mount",
@@ -288,7 +291,9 @@ def test_the_probe_loads_with_the_bcc_of_trixie(buffer):
     require_trixie()
     with Lab() as lab:
         host = lab.host("t", "127.0.1.1", system=TRIXIE)
-        said = host.run("env", f"DIAG_EBPF_BUFFER={buffer}", *DIAG, "doctor").stdout
+        said = host.run(
+            "env", f"DIAG_EBPF_BUFFER={buffer}", "DIAG_EBPF_LOADER=bcc", *DIAG, "doctor"
+        ).stdout
     assert re.search(rf"eBPF +ok +bcc 0\.31\S*, {buffer} buffer", said), said
 
 

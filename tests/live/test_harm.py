@@ -227,8 +227,9 @@ def test_lines_are_dropped_and_counted_when_analysis_falls_behind(worker):
     assert [gap.reason for gap in of_kind(records, Gap)] == ["lost"]
 
 
-def test_a_crash_in_libbcc_leaves_strace_to_do_the_work(worker):
+def test_a_crash_in_libbcc_leaves_strace_to_do_the_work(worker, monkeypatch):
     require_tracers()
+    monkeypatch.setenv("DIAG_EBPF_LOADER", "bcc")
     command = [*DIAG, "attach", str(worker.pid), "--duration=0.5", "--format=json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as diag:
 

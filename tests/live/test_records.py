@@ -71,11 +71,12 @@ WORKLOAD = r"""
 """
 
 
-@pytest.fixture(scope="module", params=["ring", "perf", "strace"])
+@pytest.fixture(scope="module", params=["ring", "perf", "bcc", "strace"])
 def records(request, tmp_path_factory):
     require_tracers()
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DIAG_EBPF_BUFFER", request.param)
+        patch.setenv("DIAG_EBPF_LOADER", request.param)
         command = ["prlimit", "--core=0", *python(WORKLOAD, tmp_path_factory.mktemp("work"))]
         found = records_of(command, "strace" if request.param == "strace" else "ebpf")
     assert not of_kind(found, Gap)

@@ -19,7 +19,7 @@ from tests.victims.harness import require_tracers
 pytestmark = pytest.mark.live
 
 
-def test_counts_are_exact_and_what_was_left_out_is_said(buffer, tmp_path):
+def test_counts_are_exact_and_what_was_left_out_is_said(loader, buffer, tmp_path):
     records = records_of([compiled("busy", tmp_path), "4", "100003"], "ebpf")
     diagnosis = diagnose(records)
     counts = {name: (n.calls, n.errors) for name, n in diagnosis.syscalls.items()}
