@@ -51,7 +51,9 @@ DESCRIPTOR_CALLS = (
 )
 
 _POLLED = re.compile(r"fd=(\d{1,9})(?:<[^{}]{0,300}?>)?, r?events=([^}]{0,300})\}")
-_EPOLLED = re.compile(r"\{(?:events=)?([\w|/* ]+), (?:data=)?\{u32=(\d{1,10})")
+_EPOLLED = re.compile(
+    r"\{(?:events=)?([\w|/* ]+), (?:data=)?(?:\{u32=(\d{1,10})|(0x[\da-f]{1,16}|0))"
+)
 _SELECTED = re.compile(r"(in|out|except) \[([^\[\]]*)\]")
 _FIRST_DECORATED = re.compile(rf"(?:\d+|AT_FDCWD){notation.DECORATION}")
 _FD = re.compile(r"\d{1,9}")
@@ -175,7 +177,8 @@ class Call:
     def ready(self) -> dict[int, set[str]]:
         """What a wait reported. For epoll the key is the caller's tag, usually a descriptor."""
         if self.name in EPOLLS:
-            return _events([(tag, events) for events, tag in _EPOLLED.findall(self.args)])
+            found = _EPOLLED.findall(self.args)  # newer straces give only the whole 64 bits
+            return _events([(low or str(int(tag, 16) % 2**32), on) for on, low, tag in found])
         if self.name in POLLS:
             return _events(_POLLED.findall(self.outcome))
         sets = _SELECTED.findall(notation.undecorated(self.outcome))

@@ -130,6 +130,9 @@ def test_a_node_with_no_process_to_spare(ticker, monkeypatch):
         raise BlockingIOError(11, "Resource temporarily unavailable")
 
     monkeypatch.setattr(subprocess, "Popen", refuse)
+    if COMPILED.exists():
+        assert diag.attach(ticker.pid, duration=0.5).capture.loader == "precompiled"
+    monkeypatch.setenv("DIAG_EBPF_LOADER", "bcc")
     with pytest.raises(diag.DiagError, match=r"Cannot start ebpf.*Cannot start strace"):
         diag.attach(ticker.pid)
 

@@ -11,7 +11,7 @@ from diag._live.ebpf import precompiled, protocol
 from diag._live.ebpf.bcc import find_bcc
 from diag._live.ebpf.permission import unlimited_locked_memory
 from diag._live.ebpf.probe import Probe
-from diag._live.syscalls.architecture import native
+from diag._live.syscalls.architecture import ARCHITECTURES, native
 from diag._live.tracer import Unavailable
 from diag._report import Format, render
 from tests.live.support import calls_named, python, records_of, require_compiled_probes
@@ -19,8 +19,10 @@ from tests.live.support import calls_named, python, records_of, require_compiled
 OPENING = python("open('/no/such/file')")
 
 
-def load(resources, **variant):
-    probe = protocol.source(native(), **{"has_ring": True, "in_container": False} | variant)
+def load(resources, architecture=None, **variant):
+    probe = protocol.source(
+        architecture or native(), **{"has_ring": True, "in_container": False} | variant
+    )
     maps = (*protocol.MAPS, "error_clocks", "stack_clocks")
     return Probe(probe, {"DAEMONS": 3, "RING_PAGES": 64}, protocol.HOOKS, maps, resources)
 
@@ -44,6 +46,12 @@ def test_both_make_the_same_maps(monkeypatch, has_ring, in_container):
             assert probe.loader.startswith(way)
             made[way] = {name: vars(each) | {"fd": 0} for name, each in probe.maps.items()}
     assert made["precompiled"] == made["bcc"]
+
+
+@pytest.mark.live
+def test_the_probe_passes_the_verifier_with_the_tables_of_aarch64(loader):
+    with ExitStack() as resources:
+        assert load(resources, ARCHITECTURES[1]).loader.startswith(loader)
 
 
 @pytest.mark.live

@@ -4,7 +4,6 @@ import ctypes
 import os
 import re
 import struct
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -13,14 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from diag._live.ebpf import protocol
-from diag._live.ebpf.probe import Probe
 from diag._live.proc import procfs
 from diag._live.syscalls import SIGNATURES, call_in_progress, syscall_named
 from diag._live.syscalls.architecture import ARCHITECTURES, native
 from diag._live.syscalls.arguments import Raw
 from diag._model.source import Source
 from tests.support import require
-from tests.victims.harness import require_tracers
 
 X86_64, AARCH64 = ARCHITECTURES
 SOURCE = Source("test", live=True)
@@ -45,15 +42,6 @@ def test_every_signature_is_of_a_real_call_and_fits_the_probe():
         assert len(SIGNATURES[name]) <= 6
         assert len(syscall_named(name).copies) <= 2
     assert max(X86_64.names | AARCH64.names) < protocol.MOST_NUMBERS
-
-
-@pytest.mark.live
-def test_the_probe_passes_the_verifier_with_the_tables_of_aarch64():
-    require_tracers()
-    with ExitStack() as resources:
-        definitions = protocol.definitions(AARCH64)
-        probe = Probe("calls.c", definitions, protocol.HOOKS, protocol.MAPS, resources)
-        assert probe.maps["plans"].capacity == protocol.MOST_NUMBERS
 
 
 WORDS = st.sampled_from([0, 1, 5, 2**31, 2**64 - 1]) | st.integers(0, 2**64 - 1)
