@@ -74,7 +74,7 @@ def analyze(
     from diag._readers import read_paths
 
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-    return _as_printed(diagnose(read_paths(paths, since=since, until=until)))
+    return _as_printed(diagnose(read_paths(paths, since=since, until=until, in_runs=True)))
 
 
 def attach(

@@ -18,11 +18,11 @@ class Cost(NamedTuple):
     megabytes: float  # peak resident size
 
 
-def python(*arguments: object, stdin: int | None = None) -> Cost:
+def python(*arguments: object, stdin: int | None = None, checkout: Path = ROOT) -> Cost:
     began = time.monotonic()
     command = [sys.executable, *map(str, arguments)]
     child = subprocess.Popen(
-        command, cwd=ROOT, env=ENVIRONMENT, stdin=stdin, stdout=subprocess.DEVNULL
+        command, cwd=checkout, env=ENVIRONMENT, stdin=stdin, stdout=subprocess.DEVNULL
     )
     _, status, usage = os.wait4(child.pid, 0)
     child.returncode = os.waitstatus_to_exitcode(status)

@@ -74,14 +74,20 @@ class Wording:
 
     def match(self, message: str) -> tuple[int, dict[str, str]] | None:
         """Where the wording begins in the message, and its fields."""
-        start, position, fields = None, 0, {}
+        if not (parts := self.parts_in(message)):
+            return None
+        fields = {name: text for part in parts for name, text in part.groupdict().items() if text}
+        return parts[0].start(), fields
+
+    def parts_in(self, message: str) -> list[re.Match[str]]:
+        """A match for each piece between the dots; none unless they are all there."""
+        parts, position = [], 0
         for part in self._parts:
-            found = part.search(message, position, LONGEST_MESSAGE)
-            if not found:
-                return None
-            start, position = found.start() if start is None else start, found.end()
-            fields.update({name: value for name, value in found.groupdict().items() if value})
-        return start or 0, fields
+            if not (found := part.search(message, position, LONGEST_MESSAGE)):
+                return []
+            parts.append(found)
+            position = found.end()
+        return parts
 
 
 Wordings = tuple[tuple[str, Wording], ...]  # each with its kind of fact, in the order to try them

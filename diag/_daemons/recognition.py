@@ -7,7 +7,7 @@ from typing import NamedTuple
 from diag._daemons.grades import own_words
 from diag._daemons.loading import GENERIC, loaded
 from diag._daemons.lookup import LIBRARY, REPORTERS, family_of
-from diag._daemons.patterns import Index
+from diag._daemons.patterns import Index, Wording
 from diag._daemons.profile import Profile
 
 FATAL = "fatal"
@@ -58,6 +58,11 @@ def recognise(message: str, family: Profile | None = None) -> tuple[Statement, .
         if found := wording.match(own_words(message) if is_generic else message):
             stated[kind] = Statement(kind, found[1], profile, found[0], needs_death)
     return (stated[HARMLESS],) if HARMLESS in stated else tuple(stated.values())
+
+
+def candidates(message: str, family: Profile | None) -> list[tuple[Wording, str]]:
+    """The wordings that are tried on a message, each with its kind."""
+    return [(wording, kind) for _, wording, (kind, *_) in _index(family).candidates(message)]
 
 
 def recognise_reason(reason: str, family: Profile) -> Iterable[Statement]:

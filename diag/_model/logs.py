@@ -1,10 +1,13 @@
 """A message from a daemon's log, syslog or the kernel."""
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 from diag._model.source import Source
 
 JOB_EVENTS = "job-events"  # the format of a log that tells of jobs, and not of a daemon
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 @dataclass(slots=True, eq=False)
@@ -26,3 +29,36 @@ class CutLogLine(LogLine):
     """One that was seen being written, by a tracer that shows only its beginning."""
 
     __slots__ = ()
+
+
+@dataclass(slots=True, eq=False)
+class LogRun:
+    """Lines in a row of a long log, each a whole message, that are not yet taken apart.
+
+    Most differ from an earlier one only in their digits, so whoever reads them can pass them over.
+    """
+
+    source: Source
+    numbers: Sequence[int]
+    texts: Sequence[str]
+    shapes: Sequence[bytes]
+    host: str | None
+    parse: Callable[[Source, str | None, int, str], LogLine]
+
+    def line(self, index: int) -> LogLine:
+        return self.parse(self.source, self.host, self.numbers[index], self.texts[index])
+
+    def __iter__(self) -> Iterator[LogLine]:
+        return map(self.line, range(len(self.texts)))
+
+
+def shapes_of(texts: Sequence[str]) -> list[bytes]:
+    """The lines with 0 for every digit."""
+    return "\n".join(texts).encode(errors="replace").translate(_ZEROS).split(b"\n")
+
+
+def parts_at(places: Sequence[slice]) -> Callable[[str], tuple[str, ...]]:
+    """A quick way to cut these places out of the lines of one shape."""
+    if len(places) > 1:
+        return itemgetter(*places)
+    return (lambda text: (text[places[0]],)) if places else lambda _: ()

@@ -2,7 +2,7 @@
 
 from diag._model import events
 from diag._model.calls import Call
-from diag._model.logs import LogLine
+from diag._model.logs import LogLine, LogRun
 from diag._model.snapshots import DescriptorListing, Row
 from diag._model.source import Source
 
@@ -20,6 +20,7 @@ Record = (
     | events.CaptureInfo
     | events.Remark
     | LogLine
+    | LogRun
     | DescriptorListing
     | Row
 )

@@ -24,25 +24,27 @@ def read_paths(
     since: Moment = None,
     until: Moment = None,
     progress: Progress | None = None,
+    in_runs: bool = False,
 ) -> Iterator[Record]:
-    """Every record in the files, folders and `-` given.
+    """Every record in the files, folders and `-` given; with `in_runs`, long logs as LogRuns.
 
     Raises DiagError at once for a bad argument, and at the end if nothing could be used.
     """
     window = Window(since, until) if since or until else None
     # Records travel in batches: a generator's step for each would cost a tenth of the run.
-    return chain.from_iterable(_batches(entries_of(paths, set()), window, progress))
+    return chain.from_iterable(_batches(entries_of(paths, set()), window, progress, in_runs))
 
 
 def _batches(
-    entries: list[Entry], window: Window | None, progress: Progress | None
+    entries: list[Entry], window: Window | None, progress: Progress | None, in_runs: bool
 ) -> Iterator[Iterable[Record]]:
     from diag._readers.contents import Contents
 
     is_sized = all(entry.repeatable for entry in entries)
-    contents = Contents(Meter(sum(entry.size for entry in entries) if is_sized else 0, progress))
+    meter = Meter(sum(entry.size for entry in entries) if is_sized else 0, progress)
+    contents = Contents(meter, window, in_runs=in_runs)
     for batch in contents.of_entries(entries):
-        yield filter(window.keeps, batch) if window else batch
+        yield window.kept(batch) if window else batch
     yield contents.inference.finish()
     if all(source.skipped for source in contents.sources):
         raise _nothing_usable(contents.sources)

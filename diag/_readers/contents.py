@@ -7,15 +7,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import IO
 
+from diag._model.events import Remark
 from diag._model.records import Record
 from diag._model.source import Source
 from diag._readers.entries import Entry
 from diag._readers.limits import LARGEST_MAIL, MOST_FILES, MOST_NESTING
 from diag._readers.lines import BLOCK, as_text, blocks
 from diag._readers.listings.pid_inference import PidInference
+from diag._readers.seeking import start_for
 from diag._readers.strace import sets
 from diag._readers.streams import HEAD, CountingStream, Meter, decompressed
 from diag._readers.text import TextReader
+from diag._readers.window import Window
 from diag._saved import is_saved, read_saved
 
 Batches = Iterator[Iterable[Record]]
@@ -34,8 +37,8 @@ _MAIL = re.compile(  # one of these headers, before the first blank line
 
 
 class Contents:
-    def __init__(self, meter: Meter) -> None:
-        self.meter = meter
+    def __init__(self, meter: Meter, window: Window | None, *, in_runs: bool) -> None:
+        self.meter, self._window, self._in_runs = meter, window, in_runs
         self.inference = PidInference()
         self.sources: list[Source] = []
 
@@ -115,15 +118,30 @@ class Contents:
                 yield from self._of_entry(unpacked, depth + 1, tid, trace, began)
             else:
                 source = Source(entry.name, trace=trace)
-                reader = TextReader(source, self.inference, tid)
+                reader = TextReader(source, self.inference, tid, in_runs=self._in_runs)
                 reader.strace.time.latest = began
                 yield self._added(source)
-                size = SET_BLOCK if trace else BLOCK
-                yield from reader.batches(blocks(counted.buffered(), size, lambda: counted.trouble))
+                if depth == 0 and entry.repeatable:  # a file on disk
+                    counted.skips_holes = True
+                    yield self._seek(source, stream.fileno(), counted)
+                size, number = SET_BLOCK if trace else BLOCK, source.lines + 1
+                text = blocks(counted.buffered(), size, lambda: counted.trouble, number)
+                yield from reader.batches(text)
             if counted.trouble and len(self.sources) > first:
                 self.sources[first].cut = counted.trouble
                 if not self.sources[first].kinds:
                     self.sources[first].skipped = counted.trouble
+
+    def _seek(self, source: Source, fd: int, counted: CountingStream) -> list[Record]:
+        """Pass over what lies before --since, and say so if that changes the lines' numbers."""
+        window = self._window
+        if not (window and window.since > 0 and (start := start_for(fd, window.since))):
+            return []
+        counted.go_to(start.offset)
+        window.dropped(start.began)
+        source.lines = start.lines_before or 0
+        text = f"{source.name} was read from byte {start.offset}, and its lines count from there."
+        return [] if start.lines_before else [Remark(text)]
 
     def _archive(self, name: str, file: IO[bytes], counted: CountingStream, depth: int) -> Batches:
         from diag._readers.archives import tar_members, zip_members

@@ -18,5 +18,7 @@ MOST_OPEN = 400  # files of one -ff set at a time
 FREE_EXPANSION = 64 * MIB  # compressed input may give this much,
 MOST_EXPANSION = 200  # and this many times its own size on top
 HOPELESS_LINES = 20_000  # in a row and not understood, after which a file is given up
+SMALLEST_SOUGHT = 4 * MIB  # log in which --since seeks
+MOST_COUNTED = 256 * MIB  # that it passes over and still counts the lines of
 MOST_NAMED = 3  # files in one message
 MOST_PROSE = 500  # lines in one file; more is some program's output

@@ -34,7 +34,10 @@ def as_text(stream: io.BufferedReader) -> io.TextIOWrapper:
 
 
 def blocks(
-    stream: io.BufferedReader, size: int = BLOCK, was_cut: Callable[[], object] = lambda: False
+    stream: io.BufferedReader,
+    size: int = BLOCK,
+    was_cut: Callable[[], object] = lambda: False,
+    number: int = 1,
 ) -> Iterator[Block]:
     """The lines of a stream, about `size` characters at a time. A run of NULs becomes one.
 
@@ -48,7 +51,7 @@ def blocks(
     chunk = reader.read(size)
     # Among other line endings, a lone CR is a progress bar's and ends no line.
     newline = "\r" if reader.newlines == "\r" else "\n"
-    number, rest, skipping = 1, "", False
+    rest, skipping = "", False
     while chunk:
         text, chunk = rest + chunk, reader.read(size)
         if "\r" in text:

@@ -1,6 +1,8 @@
 """Streams of bytes that are counted, decompressed and safe to read to their end."""
 
+import errno
 import io
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -18,6 +20,7 @@ _COMPRESSIONS = {
     rb"\xfd7zXZ\0": "lzma",
     rb"\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18": _ZSTD,
 }
+_HOLE = bytes(512)
 
 Progress = Callable[[int, int], None]  # bytes read, and bytes in all (0 if unknown)
 
@@ -30,6 +33,7 @@ class Meter:
     progress: Progress | None = None
     stored: int = 0
     expanded: int = 0
+    skipped: int = 0
 
     def count(self, size: int, *, expanded: bool) -> bool:
         """False once the input has expanded too far."""
@@ -38,7 +42,7 @@ class Meter:
             return self.expanded <= FREE_EXPANSION + MOST_EXPANSION * self.stored
         self.stored += size
         if self.progress:
-            self.progress(self.stored, self.total)
+            self.progress(self.stored + self.skipped, self.total)
         return True
 
 
@@ -48,6 +52,7 @@ class CountingStream(io.RawIOBase):
     def __init__(
         self, stream: IO[bytes], meter: Meter, *, expanded: bool, cut: str | None = None
     ) -> None:
+        self._stream, self.skips_holes = stream, False
         self._read = getattr(stream, "read1", stream.read)
         self._meter, self._expanded, self._cut = meter, expanded, cut
         self.trouble: str | None = None
@@ -59,14 +64,32 @@ class CountingStream(io.RawIOBase):
     def buffered(self) -> io.BufferedReader:
         return io.BufferedReader(self)
 
+    def go_to(self, offset: int) -> None:
+        """Go on from a later place in a file."""
+        self._meter.skipped += offset - self._stream.tell()
+        self._stream.seek(offset)
+        self._unread = b""
+
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         chunk, self._unread = self._unread[: len(buffer)], self._unread[len(buffer) :]
-        chunk = chunk or self._next(len(buffer))
+        if not chunk and (chunk := self._next(len(buffer))).endswith(_HOLE) and self.skips_holes:
+            self._skip_hole()
         buffer[: len(chunk)] = chunk
         return len(chunk)
+
+    def _skip_hole(self) -> None:
+        """A sparse file, such as lastlog, may hold terabytes of NULs."""
+        fd, here = self._stream.fileno(), self._stream.tell()
+        buffered_to = os.lseek(fd, 0, os.SEEK_CUR)
+        try:
+            data = os.lseek(fd, here, os.SEEK_DATA)
+        except OSError as error:
+            data = os.fstat(fd).st_size if error.errno == errno.ENXIO else here
+        os.lseek(fd, buffered_to, os.SEEK_SET)
+        self.go_to(here + max(0, data - here) // 4 * 4)  # whole characters, in any encoding
 
     def _next(self, size: int) -> bytes:
         if self.trouble:

@@ -27,7 +27,9 @@ _BINARY = re.compile(r"[\x00-\x08\x0e-\x1a]")
 
 
 class TextReader:
-    def __init__(self, source: Source, inference: PidInference, tid: int = 0) -> None:
+    def __init__(
+        self, source: Source, inference: PidInference, tid: int = 0, *, in_runs: bool = False
+    ) -> None:
         self.source = source
         self.strace = StraceReader(source, tid)
         self._logs = LogReader(source, source.host)
@@ -37,6 +39,7 @@ class TextReader:
         self._mender = Mender()
         self._is_first = True  # of the blocks
         self._is_script = False
+        self._in_runs = in_runs
         self._out: list[Record] = []
         self._repairs = self._prose = self._binary = 0
         self._plain_logs = 0  # log lines in a row that needed no repair
@@ -73,7 +76,7 @@ class TextReader:
             self._is_script = any(line.startswith("#!") for line in block.lines[:1])
         self.source.lines += block.left_out
         self.source.unread += block.left_out
-        if not self._is_hopeless:
+        if not (self._is_hopeless or self._took_as_run(block)):
             self._read(block, is_first=self._is_first)
         self._is_first = False
         if self._is_hopeless and self.source.kinds:
@@ -125,6 +128,16 @@ class TextReader:
             return False
         self._route(self._mender.release())
         return self.strace.is_between_calls and self.strace.ordinary >= WARM_UP
+
+    def _took_as_run(self, block: Block) -> bool:
+        if not self._in_runs or self._plain_logs < WARM_UP:
+            return False
+        self._route(self._mender.release())
+        if run := self._logs.read_run(block):
+            self._logs.source.lines += len(block.lines)
+            self._strange = 0
+            self._out.append(run)
+        return bool(run)
 
     def _took_as_log(self, number: int, raw: str) -> bool:
         self._route(self._mender.release())

@@ -3,10 +3,12 @@
 import math
 import re
 import time
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime, timedelta
 
 from diag._model.errors import DiagError
 from diag._model.events import Forking, Remark, Unfinished
+from diag._model.logs import LogRun
 from diag._model.records import Record
 from diag._model.source import DAY, Clock
 from diag._readers.limits import MOST_NAMED
@@ -17,6 +19,7 @@ _AGO = re.compile(
     r"-?(\d{1,6}(?:\.\d+)?) ?(s|sec|second|m|min|minute|h|hour|d|day|w|week)s?(?: ago)?"
 )
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": DAY, "w": 7 * DAY}
+_BY_DATE = re.compile(r"\[\d{4}-\d\d-\d\dT")
 _CLOCK = re.compile(r"(\d\d?):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 
 
@@ -57,7 +60,33 @@ class Window:
         self._span: tuple[float, ...] = ()  # the first and last date of what was dropped
         self._undated: dict[str, None] = {}
 
-    def keeps(self, record: Record) -> bool:
+    @property
+    def since(self) -> float:
+        return self._bounds[Clock.EPOCH][0]
+
+    def dropped(self, moment: float) -> None:
+        """Something of this date lies outside."""
+        self._dropped = True
+        self._span = min((moment, *self._span)), max((moment, *self._span))
+
+    def kept(self, records: Iterable[Record]) -> Iterator[Record]:
+        for record in records:
+            if type(record) is LogRun:
+                yield from self._kept_of(record)
+            elif self._keeps(record):
+                yield record
+
+    def _kept_of(self, run: LogRun) -> Iterable[Record]:
+        """Lines that begin with a date sort by it, so the least and the greatest span the rest."""
+        ends = [run.line(run.texts.index(end(run.texts))) for end in (min, max)]
+        first, last = self._bounds[Clock.EPOCH]
+        if all(_BY_DATE.match(end.text) for end in ends):
+            places = {end.time and (end.time >= first) + (end.time > last) for end in ends}
+            if len(places) == 1 and None not in places:
+                return [run] if all([*map(self._keeps, ends)]) else []
+        return filter(self._keeps, run)
+
+    def _keeps(self, record: Record) -> bool:
         timed = record.call if isinstance(record, Forking | Unfinished) else record
         moment, source = getattr(timed, "time", None), getattr(timed, "source", None)
         if moment is None or source is None:
@@ -70,7 +99,7 @@ class Window:
             return True
         self._dropped = True
         if source.clock is Clock.EPOCH:
-            self._span = min((moment, *self._span)), max((moment, *self._span))
+            self.dropped(moment)
         return False
 
     def finish(self) -> list[Record]:

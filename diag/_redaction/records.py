@@ -10,12 +10,14 @@ from diag._model.calls import WRITES, Call, Frame
 from diag._model.diagnosis import Subject
 from diag._model.events import CallTotal, Gap, LibraryCall, Signal
 from diag._model.files import Endpoint
+from diag._model.logs import LogRun, shapes_of
 from diag._model.payloads import CARRIERS, discreet_line, is_message, with_strings
 from diag._model.secrets import HIDDEN, holds_secrets, without_secrets
 from diag._model.snapshots import GroupLimit, Job, Limit, Node, ProcessInfo, Setting, Statistic
 from diag._model.source import Source
 from diag._redaction.clues import ROW_CLUES, learn_by_clues
 from diag._redaction.data import Disguise
+from diag._redaction.runs import Runs
 from diag._redaction.settings import learn_from_setting
 from diag._redaction.texts import Texts
 from diag._redaction.words import NAMING, VOCABULARY
@@ -35,6 +37,7 @@ class Records:
         self._disguise = Disguise(self._plain)
         self._sources: dict[Source, Source | None] = {}  # each with its copy
         self._unended: dict[int, str] = {}  # by thread
+        self._runs = Runs(self.learn, self.copy)
 
     def learn(self, value: Any) -> None:
         """Learn the names in a record, or in any part of one."""
@@ -47,6 +50,8 @@ class Records:
             if value not in self._sources:
                 self._sources[value] = None
                 self._learn_fields(value)
+        elif isinstance(value, LogRun):
+            self._runs.learn(value)
         elif isinstance(value, str):
             self._texts.learn(value)
         elif isinstance(value, Endpoint) and value.port is not None and ":" not in value.host:
@@ -96,6 +101,10 @@ class Records:
         if isinstance(value, Source):
             self._sources[value] = self._sources.get(value) or self._fields(value)
             return self._sources[value]
+        if isinstance(value, LogRun):
+            texts = list(self._runs.rewritten(value))
+            source, host = self.copy((value.source, value.host))
+            return replace(value, source=source, host=host, texts=texts, shapes=shapes_of(texts))
         if isinstance(value, Setting):
             return self._setting(value)
         if type(value) is str:

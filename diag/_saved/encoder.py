@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from operator import attrgetter
 
+from diag._model.logs import LogRun
 from diag._model.records import Record
 from diag._model.source import Source
 from diag._saved.format import NAME, RECORDS, VERSION
@@ -27,6 +28,10 @@ class Encoder:
     def add(self, record: Record) -> None:
         if isinstance(record, Source):
             self._line("begin", {"source": self._number_of(record)})
+            return
+        if isinstance(record, LogRun):
+            for line in record:
+                self.add(line)
             return
         name, write = _WRITERS[type(record)]
         fields = write(record, self._number_of)

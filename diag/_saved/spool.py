@@ -8,10 +8,11 @@ import zlib
 from collections.abc import Iterator
 from typing import IO
 
+from diag._model.logs import LogRun
 from diag._model.records import Record
 from diag._model.source import Source
 
-BATCH = 10_000  # records in memory
+BATCH = 10_000  # records in memory, or lines of runs
 
 
 class Spool:
@@ -19,6 +20,7 @@ class Spool:
 
     def __init__(self) -> None:
         self._batch: list[Record] = []
+        self._held = 0
         self._file: IO[bytes] | None = None
         self._sizes: list[int] = []  # of the batches that are whole in the file
         # A source is completed while it is read, so it must come back as the same object.
@@ -27,7 +29,8 @@ class Spool:
     def add(self, record: Record) -> None:
         """Raises OSError if the temporary folder fails. Even then no record is lost."""
         self._batch.append(record)
-        if len(self._batch) < BATCH:
+        self._held += len(record.texts) if type(record) is LogRun else 1
+        if self._held < BATCH:
             return
         self._file = self._file or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         packed = io.BytesIO()
@@ -36,7 +39,7 @@ class Spool:
         while rest:
             rest = rest[self._file.write(rest) :]
         self._sizes.append(len(data))
-        self._batch = []
+        self._batch, self._held = [], 0
 
     def __iter__(self) -> Iterator[Record]:
         if self._file:

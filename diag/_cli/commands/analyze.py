@@ -49,6 +49,7 @@ def analyze(
     check_files(output, save, lambda path: is_among(path, paths), "which is part of the input")
     if "-" in paths and sys.stdin and sys.stdin.isatty():
         write_err("Paste the text, then press Ctrl-D.\n")
+    in_runs = format is not Format.HTML  # which shows the lines around the evidence
     with closing(ReadingBar()) as bar:
-        records = read_paths(paths, since=since, until=until, progress=bar.update)
+        records = read_paths(paths, since=since, until=until, progress=bar.update, in_runs=in_runs)
         reporting.report(saving(bar.until_end_of(records), save, redact=redact))

@@ -3,10 +3,12 @@
 import re
 from collections import deque
 from collections.abc import Sequence
+from functools import partial
 
-from diag._model.logs import LogLine
+from diag._model.logs import LogLine, LogRun, shapes_of
 from diag._model.records import Record
 from diag._model.source import Clock, Source
+from diag._readers.lines import Block
 from diag._readers.logs.formats import Framed, Framing, scheduler_formats
 from diag._readers.logs.framing import formats, unframe
 from diag._readers.logs.quoted import is_a_tail, unframe_quoted
@@ -35,6 +37,7 @@ class LogReader:
         self._last_number = 0
         self._unquoted: deque[tuple[int, str]] = deque(maxlen=MOST_WRAPPED)  # the lines just above
         self._further = 0  # lines of the last message after its first
+        self._shapes: set[bytes] = set()  # of the last run
 
     def read(self, number: int, text: str) -> Sequence[Record] | None:
         """The records of one line, or None if it is not a log's."""
@@ -53,6 +56,22 @@ class LogReader:
             self._last_number = number
             return ()
         return None
+
+    def read_run(self, block: Block) -> LogRun | None:
+        """The block, if every line of it is a message in the format of the last."""
+        unframe, texts = self._steady, block.lines
+        if not (unframe and self._format.is_regular and texts):
+            return None
+        shapes = shapes_of(texts)
+        known, self._shapes = self._shapes, set()
+        for shape in (present := set(shapes)) - known:
+            if b"trace[" in shape or not unframe(shape.decode().rstrip()):
+                return None
+        if len(shapes) != len(texts) or not self.read(block.numbers[-1], texts[-1].rstrip()):
+            return None
+        self._shapes = present
+        parse = partial(_parsed, self._format.name)
+        return LogRun(self.source, block.numbers, texts, shapes, self.host, parse)
 
     def read_quoted(self, number: int, text: str) -> Sequence[Record] | None:
         """The message within a line that is no log's, if it holds one."""
@@ -94,3 +113,10 @@ class LogReader:
         if self.host and not framed.host:
             framed = framed._replace(host=self.host)
         return LogLine(self.source, number, time, text, kind, *framed[2:])
+
+
+def _parsed(format: str, source: Source, host: str | None, number: int, text: str) -> LogLine:
+    """A line of a run."""
+    unframe, text = formats()[format].unframe, text.rstrip()
+    _, time, message, daemon, pid, *_ = (unframe and unframe(text)) or Framed(format, None, text)
+    return LogLine(source, number, time, text, format, message, daemon, pid, host)

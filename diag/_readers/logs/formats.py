@@ -35,6 +35,7 @@ class LogFormat(NamedTuple):
     new_event_reader: Callable[[], EventReader] | None = None  # if a record has several lines
     on_stderr: bool = False  # daemons frame standard error so too, and the journal keeps that
     has_last_words: bool = False  # a dying daemon writes to the log with no stamp
+    is_regular: bool = False  # a message is the end of its line, framed whatever its digits are
     suffixed_programs: tuple[str, ...] = ()  # these sign their messages PROGRAM-HOST
 
 

@@ -35,6 +35,8 @@ LAST_SECONDS = 10
 MOST_HOSTS = 20_000
 
 LineListener = Callable[[LogLine, Log, Sequence[Statement]], None]
+# It gets a way to have the line, which few need, and the values of the kind's fields in order.
+EachListener = Callable[..., None]
 
 
 class Facts(Tracker):
@@ -43,6 +45,7 @@ class Facts(Tracker):
         self._kinds, self._logs = kinds(), state[LogsRead]
         self._by_kind = {kind: _table_for(kind) for kind in self._kinds.values()}
         self._listeners: dict[Kind, list[Callable[[Fact], None]]] = defaultdict(list)
+        self.each_listeners: dict[Kind, list[EachListener]] = defaultdict(list)
         self._listed: dict[Source, Log] = {}  # a listing is no sign of a daemon's health
         self._line_listeners: list[LineListener] = []
         self._doubtful: deque[tuple[Statement, LogLine, Log, int]] = deque(maxlen=4 * LAST_WORDS)
@@ -61,9 +64,20 @@ class Facts(Tracker):
         return self._by_kind[kind].forgotten
 
     def on(self, kinds: Iterable[Kind], listener: Callable[[Fact], None]) -> None:
-        """Call `listener` at each line of these kinds. That line is then the fact's last."""
+        """Call `listener` at each line of these kinds. That line is then the fact's last.
+
+        In a long log, that is only some lines of the kinds in `skimming.EVERYDAY`.
+        """
         for kind in kinds:
             self._listeners[kind].append(listener)
+
+    def on_each(self, kind: Kind, listener: EachListener) -> None:
+        """Call `listener` at each line of this kind, also those that are passed over."""
+        self.each_listeners[kind].append(listener)
+
+    def passed_over(self, statement: Statement, line: LogLine, log: Log, count: int) -> None:
+        """Take one line for `count` of its kind, of which it is the last."""
+        self._state(statement, line, log).lines.count += count - 1
 
     def on_line(self, listener: LineListener) -> None:
         """Call `listener` at each line of a daemon's log, before the listeners of its kinds."""
@@ -86,7 +100,9 @@ class Facts(Tracker):
             elif writer and is_generic and self._kinds[statement.kind] is not FATAL:
                 continue  # the failed call is better evidence, and the text may be another's
             elif statement.kind != HARMLESS:
-                self._state(statement, line, log)
+                fact = self._state(statement, line, log)
+                for each in self.each_listeners.get(fact.kind, ()):
+                    each(lambda: line, *map(fact.__getitem__, fact.kind.fields))
         for statement in statements if self._doubtful else ():
             self._weigh_last_words(statement, line, log)
 
@@ -103,7 +119,7 @@ class Facts(Tracker):
             for subject in subjects:
                 self._state(statement._replace(fields={**subject, **statement.fields}), line, log)
 
-    def _state(self, statement: Statement, line: LogLine, log: Log) -> None:
+    def _state(self, statement: Statement, line: LogLine, log: Log) -> Fact:
         kind, fields = self._kinds[statement.kind], statement.fields
         facts, key = self._by_kind[kind], (log, *fields.items())
         if fact := facts.get(key):
@@ -119,6 +135,7 @@ class Facts(Tracker):
             log.pid = fact.number("pid")
         for listener in self._listeners.get(kind, ()):
             listener(fact)
+        return fact
 
     def _weigh_last_words(self, statement: Statement, line: LogLine, log: Log) -> None:
         kind, fields = self._kinds[statement.kind], statement.fields

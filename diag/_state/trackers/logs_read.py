@@ -38,11 +38,17 @@ class LogsRead(Tracker):
     def logs(self) -> list[Log]:
         return list(self._logs.values())
 
-    def add(self, line: LogLine, writer: Process | None) -> Log:
+    def log_of(self, line: LogLine, writer: Process | None = None) -> Log:
         key = (line.source, line.format, writer or line.daemon, line.host)
-        log = self._logs.get(key)
-        if log is None:
-            log = self._logs[key] = _new_log(line, writer)
+        return self._logs.get(key) or self._logs.setdefault(key, _new_log(line, writer))
+
+    def reached(self, log: Log, line: LogLine) -> None:
+        """The log runs at least to this line, which has been counted."""
+        if line.line > log.last.line:
+            log.last, self._ends = line, None
+
+    def add(self, line: LogLine, writer: Process | None) -> Log:
+        log = self.log_of(line, writer)
         log.last = line
         log.lines += 1
         self._ends = None

@@ -1,12 +1,12 @@
 """How the jobs on each node have ended."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from diag._daemons import fact_kind
 from diag._model.node_sets import expand, short_name
 from diag._model.snapshots import Job
 from diag._model.source import Quotable, seconds_between
-from diag._state.fact import Fact
 from diag._state.state import State, Tracker
 from diag._state.tally import Bounded, Tally, counted
 from diag._state.trackers.facts import Facts
@@ -14,6 +14,8 @@ from diag._state.trackers.facts import Facts
 PLACED, SUCCEEDED = fact_kind("job-placed"), fact_kind("job-succeeded")
 FAILED = fact_kind("job-failed")
 AT_ONCE = 60  # seconds; a job that ran longer got going
+
+Line = Callable[[], Quotable]
 
 
 @dataclass(slots=True, eq=False)
@@ -31,32 +33,43 @@ class Outcomes(Tracker):
         super().__init__(state)
         self.streaks: Bounded[str, Streak] = Bounded(20_000)
         self.successes = self.failures = 0
-        self._placed: Bounded[str, Fact] = Bounded(20_000)
-        state[Facts].on((PLACED,), lambda fact: self._placed.update({fact["job"]: fact}))
-        state[Facts].on((SUCCEEDED, FAILED), self._logged)
+        self._running: Bounded[str, tuple[Line, str, str]] = Bounded(20_000)
+        state[Facts].on_each(PLACED, self._placed)
+        state[Facts].on_each(SUCCEEDED, self._succeeded)
+        state[Facts].on_each(FAILED, self._failed)
         state.on_record(Job, self._listed)
 
-    def _logged(self, end: Fact) -> None:
+    def _placed(self, line: Line, hosts: str, job: str, user: str) -> None:
+        self._running[job] = line, hosts, user
+
+    def _succeeded(self, _: Line, job: str) -> None:
+        if start := self._running.pop(job, None):
+            self._ran_well(start[1])
+
+    def _failed(self, line: Line, job: str, _status: str) -> None:
         # A success also fits the wording of a failure, but has taken the job by then.
-        if start := self._placed.pop(end["job"], None):
-            line = end.lines.last
-            is_brief = (seconds_between(start.lines.last, line) or 0) <= AT_ONCE
-            self._ended(start["hosts"], start["user"], line, end.kind is FAILED and is_brief)
+        if start := self._running.pop(job, None):
+            (placed, hosts, user), end = start, line()
+            if (seconds_between(placed(), end) or 0) <= AT_ONCE:
+                self._ran_badly(hosts, user, end)
+            else:
+                self._ran_well(hosts)
 
     def _listed(self, job: Job) -> None:
-        if job.state == "ended" and job.nodes and (job.has_failed or not job.reason):
-            self._ended(job.nodes, job.user, job, job.has_failed)
+        if job.state == "ended" and job.nodes and job.has_failed:
+            self._ran_badly(job.nodes, job.user, job)
+        elif job.state == "ended" and job.nodes and not job.reason:
+            self._ran_well(job.nodes)
 
-    def _ended(self, hosts: str, user: str | None, record: Quotable, has_failed: bool) -> None:
-        names = [short_name(name) for name in expand(hosts)]
-        if not has_failed:
-            self.successes += 1
-            for name in names:
-                self.streaks.pop(name, None)
-            return
-        if len(names) == 1:  # with more, it cannot be told which one failed it
+    def _ran_well(self, hosts: str) -> None:
+        self.successes += 1
+        for name in expand(hosts) if self.streaks else ():
+            self.streaks.pop(short_name(name), None)
+
+    def _ran_badly(self, hosts: str, user: str | None, record: Quotable) -> None:
+        if len(names := expand(hosts)) == 1:  # with more, it cannot be told which one failed it
             new = Streak(successes_before=self.successes, failures_before=self.failures)
-            streak = self.streaks.setdefault(names[0], new)
+            streak = self.streaks.setdefault(short_name(names[0]), new)
             streak.failures = counted(streak.failures, record)
             streak.users.update([user] if user and len(streak.users) < 2 else [])
         self.failures += 1

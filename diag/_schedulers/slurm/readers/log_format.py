@@ -41,5 +41,6 @@ LOG_FORMAT = LogFormat(
     start=rf"(?<![\"'=\[])\[(?:{_STAMP})\]",
     unframe_within=_unframe_cpu_clock,
     on_stderr=True,
+    is_regular=True,
     suffixed_programs=("slurmstepd",),
 )
