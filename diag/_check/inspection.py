@@ -49,7 +49,7 @@ class Inspection:
         for capture in self.captures:
             capture.stop()
 
-    def batches(self) -> Iterator[list[Record]]:
+    def batches(self, *, at_once: bool = False) -> Iterator[list[Record]]:
         """The records of the living. All are attached before the first batch."""
         targets = dict(self._targets())
         with Party(list(targets.values()), self._tracing.follow) as party, ExitStack() as attached:
@@ -57,7 +57,7 @@ class Inspection:
                 row for row, target in targets.items() if self._attach(row, target, party, attached)
             ]
             yield [*self._living, *self._on_untraced()]
-            for batch in in_turns(self.captures):
+            for batch in in_turns(self.captures, at_once=at_once):
                 if any(capture.side_effect for capture in self.captures):
                     self.stop()
                 yield self._once(batch)

@@ -50,13 +50,13 @@ class HostCheck:
         self.inspection = Inspection(self.roll.daemons, tracing)
         self._own_nodes = [name for each in self.roll.schedulers for name in each.own_nodes()]
 
-    def batches(self) -> Iterator[list[Record]]:
+    def batches(self, *, at_once: bool = False) -> Iterator[list[Record]]:
         """The scheduler and the mounts are asked while the daemons are traced."""
         roll, give_up = self.roll, time.monotonic() + asking.LONGEST
         asked = roll.schedulers if self._asks else []
         answers = [Collector(about_this_host(each, Asker(each))) for each in asked]
         mounts = Collector(network_mounts.network_mounts(roll.source))
-        batches = self.inspection.batches()
+        batches = self.inspection.batches(at_once=at_once)
         first = next(batches)  # attach before anything else is done: the fault may be brief
         yield [*roll.opening(fold(self._own_nodes), self._job, is_of_others=False), *first]
         yield from batches

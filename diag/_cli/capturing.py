@@ -27,12 +27,14 @@ def report_capture(
 ) -> NoReturn:
     """Trace, report and exit. The target is let go before the report is begun."""
 
+    from diag._live.capture import in_turns
+
     def batches() -> Batches:
         with capture:
             if capture.is_stopping and capture.target.program:
                 raise KeyboardInterrupt  # rather than start a command that is no longer wanted
             attached()
-            yield from with_progress([capture], capture)
+            yield from with_progress([capture], in_turns([capture], at_once=bool(save)))
 
     known = reporting.learn_site(capture.target)
     _report(batches(), [capture], capture.stop, known, reporting, save)
@@ -42,7 +44,7 @@ def report_check(check: "HostCheck", reporting: Reporting, save: Path | None) ->
     inspection, known = check.inspection, check.roll.host.settings_read
     if reporting.redact:
         reporting.redactor.learn(known)
-    batches = with_progress(inspection.captures, check.batches())
+    batches = with_progress(inspection.captures, check.batches(at_once=bool(save)))
     _report(batches, inspection.captures, inspection.stop, known, reporting, save)
 
 

@@ -86,9 +86,7 @@ def with_progress(captures: Sequence["Capture"], batches: Iterable[list["Record"
         return
     from rich.progress import BarColumn, TextColumn
 
-    from diag._model.calls import Call
-
-    first, calls = captures[0], 0
+    first = captures[0]
     alone = f"{printable(first.target.name)} (pid {first.target.pid})"
     label = f"{f'{len(captures)} daemons' if captures[1:] else alone}, Ctrl-C to finish"
     figures = "{task.completed:.0f}/{task.total:g} s, {task.fields[calls]:,} calls"
@@ -98,15 +96,14 @@ def with_progress(captures: Sequence["Capture"], batches: Iterable[list["Record"
         bar.console.show_cursor()  # or Ctrl-Z would leave the shell without one
         due = 0.0
         for batch in rest:
-            calls += sum(isinstance(record, Call) for record in batch)
             if (
                 going := [each for each in captures if each.seconds_left > 0]
             ) and time.monotonic() >= due:
                 for capture in going:
                     capture.totals()
-                unrecorded = sum(each.info.sampled_out for each in captures)
+                calls = sum(each.calls + each.info.sampled_out for each in captures)
                 due = time.monotonic() + REFRESH
-                bar.update(task, completed=going[0].seconds, calls=calls + unrecorded, refresh=True)
+                bar.update(task, completed=going[0].seconds, calls=calls, refresh=True)
             yield batch
 
 

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from itertools import chain
 
 from diag._daemons import is_daemon
+from diag._live.deferring import Deferred, held_back
 from diag._live.heirs import Departure
 from diag._live.options import Backend, Follow
 from diag._live.party import Party
@@ -53,6 +54,7 @@ class Capture:
         check_duration(duration)
         self.target, self.duration = target, duration
         self.target_exited = False
+        self.calls = 0  # recorded so far
         self._departure = Departure(target)
         self._daemon_ended = self._has_detached = False
         self.side_effect: str | None = None  # the first harm that tracing did
@@ -171,10 +173,10 @@ class Capture:
         return self._noted([*latest, *self._survey.among_calls(snapshots), *self.totals()])
 
     def records(self) -> Iterator[Record]:
-        return chain.from_iterable(self)
+        return chain.from_iterable(in_turns([self], at_once=False))
 
     def __iter__(self) -> Iterator[list[Record]]:
-        return in_turns([self])
+        return in_turns([self], at_once=True)
 
     def turns(self) -> Iterator[list[Record] | None]:
         """Its batches, with None wherever other captures are to have their turn."""
@@ -187,6 +189,7 @@ class Capture:
     def _noted(self, records: list[Record]) -> list[Record]:
         """The same records. It stops the capture if one says that tracing has done harm."""
         for record in records:
+            self.calls += type(record) in (Call, Deferred)
             if type(record) is Call:
                 self._has_detached |= record.name == "setsid"
             elif type(record) is Exit or type(record) is Signal:
@@ -266,8 +269,17 @@ class Capture:
             yield Remark(f"Tracing ended early, {when}.", is_doubt=True)
 
 
-def in_turns(captures: Sequence[Capture]) -> Iterator[list[Record]]:
-    """The batches of attached captures, a tick of each at a time."""
+def in_turns(captures: Sequence[Capture], *, at_once: bool) -> Iterator[list[Record]]:
+    """The batches of attached captures. Unless wanted `at_once`, they come when tracing ends."""
+    if at_once:
+        return _ticks(captures)
+    for capture in captures:
+        capture.tracer.defer()
+    return held_back(_ticks(captures))
+
+
+def _ticks(captures: Sequence[Capture]) -> Iterator[list[Record]]:
+    """Their batches, a tick of each at a time."""
     going = {capture: capture.turns() for capture in captures}
     while going:
         tick = time.monotonic()

@@ -39,6 +39,9 @@ class Tracer(ABC):
     def processes(self) -> list[int]:
         """The ids of those that it follows."""
 
+    def defer(self) -> None:  # noqa: B027
+        """From now on it may give a Deferred in the place of a call."""
+
     def totals(self) -> list[Record]:
         """Exact counts, if it has any besides the calls themselves."""
         return []

@@ -4,8 +4,9 @@ import struct
 import time
 from collections.abc import Iterator, Sequence
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from diag._live.deferring import WATCHED, Deferred
 from diag._live.ebpf import protocol
 from diag._live.ebpf.kernel import kernel_time
 from diag._live.ebpf.namespaces import Ids
@@ -25,6 +26,7 @@ from diag._model.source import Source
 _CLONE_THREAD = 0x10000
 _STOPPING = frozenset({"SIGSTOP", "SIGTSTP", "SIGTTIN", "SIGTTOU"})
 _KIND_AT = 32  # in an event
+_WHOSE = struct.Struct("=24xIIHH4xI")  # of HEAD: tid, pid, kind, number, gap
 _MOST_REMEMBERED = 4 * protocol.MOST_TASKS  # exits may be lost
 _BIRTH_WAIT = 200_000_000  # nanoseconds for which a fork holds later events back
 
@@ -53,7 +55,7 @@ class Decoder:
         self.process_of: dict[int, int] = {}  # the tasks that the state knows of
         self._architecture, self._ids, self._stacks = architecture, ids, stacks
         self._syscalls = {n: syscall_named(name) for n, name in architecture.names.items()}
-        self.lines = count(1)
+        self.lines, self.defers = count(1), False
         self._epoch = 0.0
         self.held: list[bytes] = []
         self._children: dict[int, int] = {}  # by the time of their fork
@@ -63,12 +65,10 @@ class Decoder:
     def decode(self, events: list[bytes], *, last: bool = False) -> list[Record]:
         """The events' records. This loop runs for every recorded call: keep it flat."""
         self._epoch = epoch = time.time() - kernel_time() / 1e9
-        records: list[Record] = []
-        source, process_of, frames, size = self.source, self.process_of, self._frames, HEAD.size
+        records: list[Any] = []
+        source, process_of, frames, call = self.source, self.process_of, self._frames, self._plain
         for event in self._with_children_known(events, last):
-            now, began, result, tid, pid, kind, number, first, second, gap, *args = (
-                HEAD.unpack_from(event)
-            )
+            tid, pid, kind, number, gap = _WHOSE.unpack_from(event)
             if gap:
                 records.append(Gap(source, "lost" if gap == protocol.Gap.LOST else "sampling"))
             if self._ids.differ:
@@ -76,20 +76,33 @@ class Decoder:
             if process_of.get(tid) != pid:
                 records += self._unknown_task(tid, pid)
             if kind:
+                now, began, result, _, _, _, _, _, _, _, *args = HEAD.unpack_from(event)
                 head = Head(now, began, result, tid, pid, kind, number, args)
                 records += self._other(head, event)
             elif syscall := self._syscalls.get(number):
-                middle = size + first
-                raw = Raw(args, result, (event[size:middle], event[middle : middle + second]))
-                call = syscall.call(
-                    source, next(self.lines), tid, epoch + began / 1e9, raw, (now - began) / 1e9
-                )
-                if frames:
-                    call.stack = frames.pop(tid, ())
-                records.append(call)
+                parts = syscall, event, next(self.lines), tid, epoch, frames.pop(tid, ())
+                is_deferred = self.defers and syscall.name not in WATCHED
+                records.append(Deferred(tid, call, parts) if is_deferred else call(*parts))
                 self.calls += 1
         self._bound_memory()
         return records
+
+    def _plain(
+        self,
+        syscall: Syscall,
+        event: bytes,
+        line: int,
+        tid: int,
+        epoch: float,
+        stack: tuple[Frame, ...],
+    ) -> Call:
+        """The call of an event. It looks at nothing that may have changed since."""
+        now, began, result, _, _, _, _, first, second, _, *args = HEAD.unpack_from(event)
+        middle = HEAD.size + first
+        raw = Raw(args, result, (event[HEAD.size : middle], event[middle : middle + second]))
+        call = syscall.call(self.source, line, tid, epoch + began / 1e9, raw, (now - began) / 1e9)
+        call.stack = stack
+        return call
 
     def _with_children_known(self, events: list[bytes], last: bool) -> list[bytes]:
         """The events up to the first recent fork whose child has not yet run."""

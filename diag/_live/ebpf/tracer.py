@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from diag._live import stacks
+from diag._live.deferring import Deferred
 from diag._live.ebpf import kernel, protocol
 from diag._live.ebpf.decoding import Decoder
 from diag._live.ebpf.permission import check_permission
@@ -92,6 +93,9 @@ class EbpfTracer(Tracer):
             procfs.read(f"{pid}/task/{tid}/syscall")
             yield
 
+    def defer(self) -> None:
+        self._decoder.defers = True
+
     def take(self) -> list[Record]:
         records = self._decoder.decode(self._session.take(self._daemon))
         self.is_behind = bool(self._decoder.held)
@@ -100,7 +104,7 @@ class EbpfTracer(Tracer):
     def detach(self) -> list[Record]:
         blocked = self.blocked()
         records = self._decoder.decode(self._session.detach(self._daemon), last=True)
-        resumed = {record.tid for record in records if isinstance(record, Call | Exit)}
+        resumed = {record.tid for record in records if isinstance(record, Call | Deferred | Exit)}
         return records + [each for each in blocked if each.call.tid not in resumed]
 
     def follows_anything(self) -> bool:
