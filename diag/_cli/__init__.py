@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 from itertools import pairwise, takewhile
@@ -38,7 +39,7 @@ def _diag(
     """Tell why a daemon is sick: the root cause, its evidence and its fix."""
 
 
-def build() -> typer.Typer:
+def build(commands: Sequence[str] = COMMANDS) -> typer.Typer:
     examples = read_toml(SCHEDULERS / "examples.toml")
     # \b keeps the lines of a paragraph as they are.
     epilogs = {name: f"\b\nExamples:\n{lines.strip()}" for name, lines in examples.items()}
@@ -48,7 +49,7 @@ def build() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback(epilog=f"{epilogs['diag']}\n\n{STATUSES}")(_diag)
-    for name in COMMANDS:
+    for name in commands:
         command = getattr(import_module(f"{__name__}.commands.{name}"), name)
         # The options that follow the command given to `run` are that command's.
         settings = {"allow_interspersed_args": name != "run"}
@@ -65,7 +66,8 @@ def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = build()(sys.argv[1:] or ["--help"], prog_name="diag", standalone_mode=False)
+        app = build([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)
+        status = app(sys.argv[1:] or ["--help"], prog_name="diag", standalone_mode=False)
     except DiagError as error:
         _fail(error.message, error.remedy, is_gone=isinstance(error, NoSuchProcess))
     except (KeyboardInterrupt, typer.Abort):

@@ -35,6 +35,8 @@ def record_from(kind: Any, table: dict[str, Any], place: str, /, **given: object
 
 
 def _value(kind: Any, value: Any, place: str) -> Any:
+    if type(value) is kind:  # most are, and this is done at every start
+        return value
     if kind is Wordings:
         table = _value(Mapping[str, tuple[Wording, ...]], value, place)
         return tuple((name, each) for name, wordings in table.items() for each in wordings)
@@ -62,6 +64,4 @@ def _value(kind: Any, value: Any, place: str) -> Any:
         if _value(str, value, place) not in choices:
             raise ValueError(f"{place} must be one of {', '.join(choices)}")
         return choices[value]
-    if type(value) is not kind:
-        raise ValueError(f"{place} must be {_IN_WORDS[kind]}")
-    return value
+    raise ValueError(f"{place} must be {_IN_WORDS[kind]}")

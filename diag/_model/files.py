@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 Kind = Literal["file", "socket", "pipe", "other", "unknown"]
 WILDCARDS = frozenset({"0.0.0.0", "::", "*"})
 
+_HOST_AND_PORT = re.compile(r"(.+):([0-9]{1,5})")
+
 
 class Endpoint(NamedTuple):
     """A host and port, or with no port the path of a Unix socket."""
@@ -27,7 +29,7 @@ class Endpoint(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> "Endpoint | None":
         """Read `host:port` or `[host]:port`."""
-        found = re.fullmatch(r"(.+):([0-9]{1,5})", text)
+        found = _HOST_AND_PORT.fullmatch(text)
         return cls.internet(found[1], int(found[2])) if found else None
 
     @property

@@ -15,6 +15,7 @@ _PATTERN = re.compile(r"(?:[^,\[\]]|\[[^\[\]]*\])+")
 _RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
 _DIGITS = re.compile(r"[0-9]{1,9}")
 _PLAIN = re.compile(r"[\w.,\[\]-]+", re.ASCII)  # ClusterShell's @groups would run commands
+_ONE_RANGE = re.compile(r"([A-Za-z][A-Za-z_-]*)\[([0-9]{1,5})-([0-9]{1,5})\]")
 _NAME = re.compile(r"[\w.-]{1,253}", re.ASCII)
 _NUMBER = re.compile(r"([0-9]{1,18})")
 
@@ -34,6 +35,10 @@ def size_of(nodes: str) -> float:
 def expand(nodes: str) -> tuple[str, ...]:
     if "[" not in nodes:
         return tuple(filter(None, nodes.split(",")))
+    simple = _ONE_RANGE.fullmatch(nodes)  # as most jobs' are; ClusterShell takes 20 times as long
+    if simple and len(simple[2]) == len(simple[3]) and simple[2] <= simple[3]:
+        name, low, high = simple.groups()
+        return tuple([name + str(n).zfill(len(low)) for n in range(int(low), int(high) + 1)])
     if not _PLAIN.fullmatch(nodes) or size_of(nodes) > MOST_NODES:
         return (nodes,)
     from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetException

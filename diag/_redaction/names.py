@@ -182,6 +182,11 @@ class Names:
         numbered = self._distinctive(stem)
         return numbered and f"{numbered}-{name.removeprefix(stem)}"
 
+    def is_host(self, word: str) -> bool:
+        """Whether it is a host's name or stand-in, whatever its numbers are."""
+        shape = _NUMBER.sub("#", word.lower())
+        return shape in self._hosts or bool(_STAND_IN.fullmatch(shape.removesuffix("#")))
+
     def _knows(self, name: str) -> bool:
         return name in self._users or _NUMBER.sub("#", name) in self._hosts
 

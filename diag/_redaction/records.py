@@ -37,7 +37,7 @@ class Records:
         self._disguise = Disguise(self._plain)
         self._sources: dict[Source, Source | None] = {}  # each with its copy
         self._unended: dict[int, str] = {}  # by thread
-        self._runs = Runs(self.learn, self.copy)
+        self._runs = Runs(self.learn, self.copy, texts.names)
 
     def learn(self, value: Any) -> None:
         """Learn the names in a record, or in any part of one."""

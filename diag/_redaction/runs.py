@@ -5,11 +5,13 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
 from diag._model.logs import LogLine, LogRun, parts_at
+from diag._redaction.names import Names
 
 MOST_KINDS, LONGEST = 20_000, 500  # of lines that are remembered
 # No name or address is written so. Any other digits may be part of one.
 _PLAIN_NUMBER = re.compile(r"(?<=[ =(])[0-9]+(?:[_+][0-9]+)?(?=[ ()]|[,:] |$)")
 _DIGITS = re.compile("[0-9]+")
+_WORD = re.compile("[^ =]+")
 
 
 class _Layout(NamedTuple):
@@ -17,23 +19,29 @@ class _Layout(NamedTuple):
 
     frame: int  # the length of what precedes the message
     plain: list[slice]  # with those of the frame
+    words: list[slice]  # that hold the other digits
     plain_in: Callable[[str], tuple[str, ...]]
     others_in: Callable[[str], Hashable]
 
 
 class Runs:
-    def __init__(self, learn: Callable[[LogLine], None], rewrite: Callable[[str], str]) -> None:
-        self._learn, self._rewrite = learn, rewrite
+    def __init__(
+        self, learn: Callable[[LogLine], None], rewrite: Callable[[str], str], names: Names
+    ) -> None:
+        self._learn, self._rewrite, self._names = learn, rewrite, names
         self._layouts: dict[bytes, _Layout] = {}
         self._learned: set[Hashable] = set()
         self._templates: dict[Hashable, str | None] = {}
 
     def learn(self, run: LogRun) -> None:
         self._templates.clear()
-        for index, kind, _ in self._kinds(run):
-            if kind is None or kind not in self._learned:
-                self._learn(run.line(index))
-                self._learned.add(kind)
+        for index, kind, layout in self._kinds(run):
+            if kind and not self._learned.isdisjoint((run.shapes[index], kind)):
+                continue
+            self._learn(line := run.line(index))
+            if layout:  # a host is known by its shape, so its other numbers teach nothing
+                is_all = all(self._names.is_host(line.text[word]) for word in layout.words)
+                self._learned.add(run.shapes[index] if is_all else kind)
 
     def rewritten(self, run: LogRun) -> Iterator[str]:
         for index, kind, layout in self._kinds(run):
@@ -75,9 +83,12 @@ class Runs:
 def _layout_of(line: LogLine) -> _Layout:
     frame = len(line.text) - len(line.message)
     plain = _plain_numbers(line.text, frame)
-    digits = (slice(*found.span()) for found in _DIGITS.finditer(line.text))
-    others = [each for each in digits if not any(p.start <= each.start < p.stop for p in plain)]
-    return _Layout(frame, plain, parts_at(plain), parts_at(others))
+    rest = list(line.text)
+    for place in plain:
+        rest[place] = "_" * (place.stop - place.start)
+    found = (word for word in _WORD.finditer("".join(rest)) if _DIGITS.search(word[0]))
+    words = [slice(*word.span()) for word in found]
+    return _Layout(frame, plain, words, parts_at(plain), parts_at(words))
 
 
 def _plain_numbers(text: str, frame: int) -> list[slice]:

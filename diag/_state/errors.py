@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 
 from diag._model.calls import (
     ACCEPTS,
@@ -23,7 +24,7 @@ _HARMLESS = {
     "ENOTCONN": {"shutdown", "getpeername"},
 }
 _ALWAYS_HARMLESS = {"EINTR", "EINPROGRESS", "EALREADY", "EISCONN", "ECHILD", "ENOTTY", "ETIME"}
-_ROUTINE_PATHS = ("/nscd/socket", "/locale/", "/locale-langpack/", "/gconv/", "/etc/ld.so.")
+_ROUTINE_PATHS = re.compile(r"/(?:nscd/socket|locale/|locale-langpack/|gconv/|etc/ld\.so\.)")
 # A program that gets one of these again and again may just be asking whether something is so.
 _ANSWERS = {"ENOENT", "EEXIST", "ENOTDIR", "EISDIR", "ENOTEMPTY", "ENODATA", "ESRCH", "ENXIO"}
 _ANSWERS |= {"ENOTSOCK", "ENOTSUP", "EOPNOTSUPP", "ENOPROTOOPT", "EAFNOSUPPORT", "ENOSYS", "ERANGE"}
@@ -38,7 +39,7 @@ def is_harmless(call: Call) -> bool:
     if call.name in _HARMLESS.get(error, ()) or error in _ALWAYS_HARMLESS:
         return True
     if error == "ENOENT":
-        return any(part in call.args for part in _ROUTINE_PATHS)
+        return bool(_ROUTINE_PATHS.search(call.args))
     return error.startswith("ERESTART")
 
 
