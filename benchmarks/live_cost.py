@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial
@@ -23,13 +24,14 @@ from pathlib import Path
 import psutil
 from tabulate import tabulate
 
+from benchmarks.release import RELEASE, checked_out
 from diag._live.ebpf.probe import Probe
 from diag._live.ebpf.source import ProbeSource
 from diag._live.strace.tracer import tracer_of
 from diag._model.calls import Call
 from diag._model.events import CaptureInfo
 from diag._readers import read_paths
-from tests.lab.hosts import USER, Lab
+from tests.lab.hosts import ENVIRONMENT, USER, Host, Lab
 from tests.lab.slurm import Slurm
 from tests.live.support import has_probes
 from tests.support import DIAG, wait_for
@@ -43,8 +45,12 @@ Row = tuple[str, list[float], str]
 
 
 @contextmanager
-def started(*command: object, ending: int = signal.SIGKILL) -> Iterator[subprocess.Popen[bytes]]:
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
+def started(
+    *command: object, ending: int = signal.SIGKILL, folder: Path | None = None
+) -> Iterator[subprocess.Popen[bytes]]:
+    with subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.DEVNULL, cwd=folder
+    ) as process:
         try:
             yield process
         finally:
@@ -52,11 +58,12 @@ def started(*command: object, ending: int = signal.SIGKILL) -> Iterator[subproce
 
 
 @contextmanager
-def under_diag(pid: int) -> Iterator[None]:
-    with started(*DIAG, "attach", pid, "--duration", 600, ending=signal.SIGTERM) as diag:
+def under_diag(pid: int, checkout: Path | None = None) -> Iterator[int]:
+    command = *DIAG, "attach", pid, "--duration", 600
+    with started(*command, ending=signal.SIGTERM, folder=checkout) as diag:
         wait_for(lambda: has_probes(diag.pid), "the probes")
         time.sleep(SETTLING)
-        yield
+        yield diag.pid
 
 
 @contextmanager
@@ -133,30 +140,66 @@ def under_count_only(pid: int) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def under_check(host: Host) -> Iterator[int]:
+    with subprocess.Popen(
+        host.command(*DIAG, "check", "--duration", 600), env=ENVIRONMENT, stdout=subprocess.DEVNULL
+    ) as entering:
+        (diag,) = wait_for(psutil.Process(entering.pid).children, "diag")
+        try:
+            wait_for(lambda: has_probes(diag.pid), "the probes")
+            time.sleep(SETTLING)
+            yield diag.pid
+        finally:
+            diag.terminate()
+
+
+def cpu_of(pid: int | None) -> float:
+    """The seconds that it and its helpers have used."""
+    family = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)] if pid else []
+    return sum(sum(each.cpu_times()[:4]) for each in family)
+
+
 def slurm_rows(_: Path, options: argparse.Namespace) -> Iterator[Row]:
-    controllers = []
+    runs: list[tuple[str, Host, int | None]] = []
+    shares: dict[str, list[float]] = defaultdict(list)
 
     @contextmanager
-    def new_cluster(tracing: Callable[[int], AbstractContextManager[object]]) -> Iterator[None]:
+    def new_cluster(name: str) -> Iterator[None]:
         """A controller slows down as it remembers more jobs, so each run gets its own."""
         with Lab() as lab:
-            controllers.append(Slurm(lab).start().controller)
-            with tracing(controllers[-1].pid("slurmctld")):
+            controller = Slurm(lab).start().controller
+            with tracers[name](controller) as diag:
+                runs.append((name, controller, diag))
                 yield
 
     def seconds_for_the_jobs(loops: int) -> float:
+        name, controller, diag = runs.pop()
         sbatch = "sbatch --quiet --output=/dev/null --wrap=true"
-        submit, began = f"seq {JOBS * loops} | xargs -P{loops} -I@ {sbatch}", time.monotonic()
-        controllers.pop().run("sh", "-c", submit, user=USER)
-        return time.monotonic() - began
+        submit = f"seq {JOBS * loops} | xargs -P{loops} -I@ {sbatch}"
+        began, used = time.monotonic(), cpu_of(diag)
+        controller.run("sh", "-c", submit, user=USER)
+        seconds = time.monotonic() - began
+        shares[name] += [100 * (cpu_of(diag) - used) / seconds] if diag else []
+        return seconds
 
-    tracers = {"untraced": nullcontext, "count-only": under_count_only, "diag": under_diag}
-    arms: dict[str, Arm] = {name: partial(new_cluster, each) for name, each in tracers.items()}
-    for loops in (1, 2):  # two leave no core free for diag on a small machine
-        ratios = interleaved(arms, partial(seconds_for_the_jobs, loops), options.pairs)
-        for name, target in (("diag", "at most 3"), ("count-only", "")):
-            losses = [100 * (1 - ratio) for ratio in ratios("untraced", name)]
-            yield f"slurmctld, {loops} submitting: loss under {name}, %", losses, target
+    with checked_out() as release:
+        tracers: dict[str, Callable[[Host], AbstractContextManager[int | None]]] = {
+            "untraced": lambda host: nullcontext(),
+            "count-only": lambda host: under_count_only(host.pid("slurmctld")),
+            "attach": lambda host: under_diag(host.pid("slurmctld")),
+            "check": under_check,
+            f"{RELEASE}'s attach": lambda host: under_diag(host.pid("slurmctld"), release),
+        }
+        arms: dict[str, Arm] = {name: partial(new_cluster, name) for name in tracers}
+        for loops in (1, 2):  # two leave no core free for diag on a small machine
+            ratios = interleaved(arms, partial(seconds_for_the_jobs, loops), options.pairs)
+            for name in list(arms)[1:]:
+                losses = [100 * (1 - ratio) for ratio in ratios("untraced", name)]
+                target = "at most 3" if name in ("attach", "check") else ""
+                yield f"slurmctld, {loops} submitting: loss under {name}, %", losses, target
+                if used := shares.pop(name):
+                    yield "    and diag's share of a core meanwhile, %", used, ""
 
 
 def start_rows(folder: Path, options: argparse.Namespace) -> Iterator[Row]:

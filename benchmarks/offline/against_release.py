@@ -4,10 +4,7 @@ python -m benchmarks.offline.against_release [--only WORD] [--rounds N] [--commi
 """
 
 import argparse
-import compileall
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from statistics import median
 
@@ -16,8 +13,7 @@ from tabulate import tabulate
 from benchmarks.offline.logs import log
 from benchmarks.offline.measure import ROOT, python
 from benchmarks.offline.record import capture
-
-RELEASE = "2ba8021"
+from benchmarks.release import RELEASE, checked_out
 
 
 def paste(folder: Path) -> Path:
@@ -32,12 +28,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--commit", default=RELEASE)
     options, rows = parser.parse_args(), []
-    with tempfile.TemporaryDirectory() as scratch:
-        old = Path(scratch)
-        archive = subprocess.check_output(["git", "archive", options.commit], cwd=ROOT)
-        subprocess.run(["tar", "-x", "-C", old], input=archive, check=True)
-        for checkout in (old, ROOT):
-            compileall.compile_dir(checkout / "diag", quiet=1)
+    with checked_out(options.commit) as old:
         saving = "--redact", "--save", old / "saved"
         # Each with its input, the options that only this checkout gets, and the rounds' factor.
         cases = {
