@@ -199,7 +199,7 @@ def slurm_rows(_: Path, options: argparse.Namespace) -> Iterator[Row]:
                 target = "at most 3" if name in ("attach", "check") else ""
                 yield f"slurmctld, {loops} submitting: loss under {name}, %", losses, target
                 if used := shares.pop(name):
-                    yield "    and diag's share of a core meanwhile, %", used, ""
+                    yield "  and diag's share of a core meanwhile, %", used, ""
 
 
 def start_rows(folder: Path, options: argparse.Namespace) -> Iterator[Row]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from diag._model.calls import Call
 from diag._model.records import Record
 
-MOST_HELD = 50_000  # records; with more, the oldest are passed on
+MOST_HELD = 100_000  # records; with more, the oldest are passed on
 WATCHED = ("close", "setsid")  # the capture itself looks at these calls
 
 
