@@ -38,6 +38,7 @@ from tests.support import DIAG, wait_for
 
 HERE = Path(__file__).parent.resolve()
 SETTLING = 1.5  # seconds for diag to finish its imports
+AGE = 3  # seconds; every arm's cluster is as old when the jobs come, since a new one is quicker
 JOBS = 750  # for each submitter: some seconds, so that the unsampled start of an attach weighs in
 
 Arm = Callable[[], AbstractContextManager[object]]
@@ -168,8 +169,9 @@ def slurm_rows(_: Path, options: argparse.Namespace) -> Iterator[Row]:
     def new_cluster(name: str) -> Iterator[None]:
         """A controller slows down as it remembers more jobs, so each run gets its own."""
         with Lab() as lab:
-            controller = Slurm(lab).start().controller
+            controller, due = Slurm(lab).start().controller, time.monotonic() + AGE
             with tracers[name](controller) as diag:
+                time.sleep(max(0, due - time.monotonic()))
                 runs.append((name, controller, diag))
                 yield
 
@@ -192,14 +194,13 @@ def slurm_rows(_: Path, options: argparse.Namespace) -> Iterator[Row]:
             f"{RELEASE}'s attach": lambda host: under_diag(host.pid("slurmctld"), release),
         }
         arms: dict[str, Arm] = {name: partial(new_cluster, name) for name in tracers}
-        for loops in (1, 2):  # two leave no core free for diag on a small machine
-            ratios = interleaved(arms, partial(seconds_for_the_jobs, loops), options.pairs)
-            for name in list(arms)[1:]:
-                losses = [100 * (1 - ratio) for ratio in ratios("untraced", name)]
-                target = "at most 3" if name in ("attach", "check") else ""
-                yield f"slurmctld, {loops} submitting: loss under {name}, %", losses, target
-                if used := shares.pop(name):
-                    yield "  and diag's share of a core meanwhile, %", used, ""
+        ratios = interleaved(arms, partial(seconds_for_the_jobs, options.submitters), options.pairs)
+    for name in list(arms)[1:]:
+        losses = [100 * (1 - ratio) for ratio in ratios("untraced", name)]
+        target = "at most 3" if name in ("attach", "check") else ""
+        yield f"slurmctld's loss under {name}, %", losses, target
+        if shares[name]:
+            yield f"Share of a core that {name} takes meanwhile, %", shares[name], ""
 
 
 def start_rows(folder: Path, options: argparse.Namespace) -> Iterator[Row]:
@@ -241,6 +242,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=PARTS)
     parser.add_argument("--pairs", type=int, default=15)
+    parser.add_argument("--submitters", type=int, default=2, help="two keep two cores busy")
     parser.add_argument(
         "--cpu-time", action="store_true", help="time the loop by its CPU use, on a busy machine"
     )

@@ -8,6 +8,7 @@ from unittest.mock import patch
 import diag
 from diag._readers import read_paths
 from diag._report import Format, render
+from tests.fuzzing.runs import runs  # noqa: F401
 
 SAVED_HEADER = b'{"format": "diag-capture", "version": 1}\n'
 

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 from diag._model.calls import Frame
 from diag._model.files import Endpoint, OpenFile
+from diag._model.logs import LogRun
 from diag._model.records import Record
 from diag._model.snapshots import DescriptorListing, DescriptorRow, Row
 from diag._model.source import Source
@@ -33,7 +34,8 @@ MODELS = {
 NAMES = {model: name for name, model in MODELS.items()}
 # A class made with slots replaces its first self, which stays among the subclasses for a while.
 ROWS = {getattr(inspect.getmodule(row), row.__name__) for row in Row.__subclasses__()}
-RECORD_TYPES = sorted({*typing.get_args(Record), *ROWS} - {Row}, key=lambda kind: kind.__name__)
+NOT_SAVED = {Row, LogRun}  # a run is saved as its lines
+RECORD_TYPES = sorted({*typing.get_args(Record), *ROWS} - NOT_SAVED, key=lambda kind: kind.__name__)
 
 
 def values_of(kind):

@@ -4,7 +4,6 @@ import gzip
 import os
 import random
 import time
-from dataclasses import astuple, replace
 
 import pytest
 
@@ -20,6 +19,7 @@ from diag._saved import saving
 from diag._state.state import State
 from diag._state.trackers.logs_read import LogsRead
 from diag._state.trackers.outcomes import Outcomes
+from tests.fuzzing.runs import lines_of
 from tests.support import CAPTURES, ids
 
 JOBS = 1500
@@ -97,11 +97,6 @@ def private_lines(second):
     yield f"job {second} of user bob{second % 30} in /home/physics/ann{second % 9}/run {second}%"
     yield f"password={second % 10} for uid {second}"
     yield f"request from login{second % 4}.hpc{second % 3}.example.org took {second} ms"
-
-
-def lines_of(records):
-    flat = (line for each in records for line in (each if type(each) is LogRun else [each]))
-    return [astuple(replace(each, source=None)) for each in flat if type(each) is LogLine]
 
 
 def test_the_redacted_lines_are_the_same(tmp_path):
