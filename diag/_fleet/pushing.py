@@ -1,6 +1,7 @@
 """Brings the standalone file to nodes that have no diag, for one command."""
 
 import hashlib
+import os
 import re
 import secrets
 import shlex
@@ -83,7 +84,7 @@ def _at_hand() -> Iterator[Standalone]:
     if own := sys._xoptions.get("diag_file"):  # the standalone file's header sets it
         yield Standalone.at(Path(own))
         folder = Path(own).resolve().parent
-    for path in sorted(folder.glob("diag-*")):
+    for path in sorted(map(Path, map(os.path.realpath, folder.glob("diag-*")))):
         with suppress(DiagError, OSError):
-            if path.is_file() and is_trusted(path.resolve()):  # it will run as root on every node
+            if path.is_file() and is_trusted(path):  # it will run as root on every node
                 yield Standalone.at(path)
