@@ -34,7 +34,9 @@ def conda_create(folder: Path, machine: str, *packages: str) -> None:
     channel = "--override-channels", "--channel=conda-forge"
     layout = "--no-pyc", "--always-copy", f"--relocate-prefix={PREFIX}", f"--prefix={folder}"
     command = ["micromamba", "create", "--quiet", "--yes", f"--platform={CONDA_PLATFORMS[machine]}"]
-    environment = os.environ | {"CONDA_OVERRIDE_GLIBC": GLIBC}
+    # A root of its own, so that the build neither depends on the user's nor changes it.
+    root = folder.with_name(f"{folder.name}-cache")
+    environment = os.environ | {"CONDA_OVERRIDE_GLIBC": GLIBC, "MAMBA_ROOT_PREFIX": str(root)}
     subprocess.run([*command, *channel, *layout, *packages], env=environment, check=True)
 
 
