@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from functools import lru_cache
 
 from diag._model.files import Endpoint, OpenFile, parse_target
 
@@ -75,11 +76,14 @@ def seconds(text: str, *, micro: bool = False) -> float | None:
 
 
 def decoration(text: str) -> OpenFile | None:
-    """What -y says of the descriptor that `text` begins with."""
+    """What -y says of the descriptor that `text` begins with. It is shared: do not change it."""
     found = _DECORATED.match(text)
-    if not found:
-        return None
-    inner, _, deleted = found[1][1:].rpartition(">")
+    return _decorating(found[1]) if found else None
+
+
+@lru_cache(256)
+def _decorating(text: str) -> OpenFile:
+    inner, _, deleted = text[1:].rpartition(">")
     return parse_target(unescape(inner).decode("utf-8", "replace") + deleted)
 
 
@@ -87,6 +91,7 @@ def undecorated(text: str) -> str:
     return _AFTER_NUMBER.sub("", text)
 
 
+@lru_cache(64)  # several trackers ask of one call
 def address(text: str) -> Endpoint | None:
     """The first socket address in `text`."""
     if unix := _UNIX_PATH.search(text):

@@ -63,7 +63,12 @@ class Bounded(dict[K, V]):
             for old in list(self)[: self.limit // 2]:
                 del self[old]
                 self.forgotten += 1
-        super().__setitem__(key, value)
+        dict.__setitem__(self, key, value)  # quicker than through super()
+
+    def renew(self, key: K) -> V | None:
+        """The value of `key`, if there is one, which is now the last to be forgotten."""
+        value = self.pop(key, None)
+        return None if value is None else dict.setdefault(self, key, value)
 
     def setdefault(self, key: K, value: V, /) -> V:
         if key not in self:

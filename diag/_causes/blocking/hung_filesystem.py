@@ -171,9 +171,11 @@ def _given_up(state: State) -> Iterator[Fault]:
     """Calls that waited long for a file server and then failed, as on a soft mount."""
     for wait in state[Waits].slow.values():
         call, process, seconds = wait.longest, wait.task.process, wait.longest.duration or 0
+        if seconds < LONG or not call.error:
+            continue
         path = call.path or state[Listings].file(process, wait.descriptor).path
         is_remote_error = call.error == "EIO" and is_remote(mount_of(state, path))
-        if seconds >= LONG and is_stored(path) and (call.error in _NO_SERVER or is_remote_error):
+        if is_stored(path) and (call.error in _NO_SERVER or is_remote_error):
             key, place, proof = _place(state, path)
             yield Fault(
                 key_suffix=key,

@@ -46,8 +46,8 @@ class Messages(Tracker):
 
     def _failed(self, call: Call, task: Task) -> None:
         if not is_harmless(call):
-            failures = self.unreported.pop(task.process, None) or deque(maxlen=KEPT_FAILURES)
-            self.unreported[task.process] = failures  # put back, to be the last one forgotten
+            if (failures := self.unreported.renew(task.process)) is None:
+                failures = self.unreported[task.process] = deque(maxlen=KEPT_FAILURES)
             failures.append(call)
 
     def _wrote(self, call: Call, task: Task) -> None:
@@ -56,8 +56,8 @@ class Messages(Tracker):
         if not (is_output or (call.name.startswith("send") and _SYSLOG.match(call.args))):
             return
         failure = self._reported_by(call, process) if call.fd != 1 else None
-        messages = self.last.pop(process, None) or deque(maxlen=KEPT_MESSAGES)
-        self.last[process] = messages
+        if (messages := self.last.renew(process)) is None:
+            messages = self.last[process] = deque(maxlen=KEPT_MESSAGES)
         messages.append(Message(call, failure))
         if failure:
             self.unreported[process].clear()

@@ -56,7 +56,8 @@ class Requests(Tracker):
 
 
 def _classify(arrivals: Arrivals, call: Call) -> None:
-    request = next(filter(None, (each.request_in(call.data) for each in protocols())), None)
+    data = call.data
+    request = next(filter(None, (each.request_in(data) for each in protocols())), None)
     if request is None:
         return
     if request.asks_about is None:
