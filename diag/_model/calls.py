@@ -52,7 +52,7 @@ DESCRIPTOR_CALLS = (
 
 _POLLED = re.compile(r"fd=(\d{1,9})(?:<[^{}]{0,300}?>)?, r?events=([^}]{0,300})\}")
 _EPOLLED = re.compile(
-    r"\{(?:events=)?([\w|/* ]+), (?:data=)?(?:\{u32=(\d{1,10})|(0x[\da-f]{1,16}|0))"
+    r"\{(?:events=)?([\w|/* ]+), (?:(?:data=)?\{u32=(\d{1,10})|data=(0x[\da-f]{1,16}|0))"
 )
 _SELECTED = re.compile(r"(in|out|except) \[([^\[\]]*)\]")
 _FIRST_DECORATED = re.compile(rf"(?:\d+|AT_FDCWD){notation.DECORATION}")

@@ -1,7 +1,7 @@
 """Finds where in a long log to begin for --since, by looking at a few of its lines."""
 
 import os
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from diag._readers.limits import MIB, MOST_COUNTED, SMALLEST_SOUGHT
@@ -25,21 +25,27 @@ class _Sample(NamedTuple):
 
 def start_for(fd: int, since: float) -> Start | None:
     """None if it must all be read: it is short, not a log throughout, or not in order of time."""
-    low, high, began = 0, os.fstat(fd).st_size, None
-    while high - low >= (MIB if low else SMALLEST_SOUGHT):
-        places = range(low, high - SAMPLE_BYTES, (high - low - SAMPLE_BYTES - 1) // SAMPLES)
-        samples = list(filter(None, (_sample_at(fd, place) for place in places)))
-        if len(samples) < len(places) or any(
-            a > b + DISORDER for (a, _), (b, _) in pairwise(samples)
-        ):
+    low, high = 0, os.fstat(fd).st_size
+    top = _sample_at(fd, 0) if high >= SMALLEST_SOUGHT else None
+    if top is None:
+        return None
+    while high - low >= MIB:
+        if not (samples := _ordered_samples(fd, low, high)):
             return None
-        began = began or samples[0].time
-        early = next((n for n, each in enumerate(samples) if each.time >= since - DISORDER), None)
-        if early in (0, 1) and not low:
+        early = list(takewhile(lambda each: each.time < since - DISORDER, samples)) or samples[:1]
+        if len(early) == 1 and not low:  # there is too little to pass over
             return None
-        early = max(1, len(samples) if early is None else early)
-        low, high = samples[early - 1].offset, samples[early].offset if samples[early:] else high
-    return Start(low, _lines_before(fd, low), began) if began else None
+        late = samples[len(early) :]
+        low, high = early[-1].offset, late[0].offset if late else high
+    return Start(low, _lines_before(fd, low), top.time)
+
+
+def _ordered_samples(fd: int, low: int, high: int) -> list[_Sample]:
+    """Evenly spaced lines between two offsets; none if one has no time, or the times go back."""
+    places = range(low, high - SAMPLE_BYTES, (high - low - SAMPLE_BYTES - 1) // SAMPLES)
+    samples = list(filter(None, (_sample_at(fd, place) for place in places)))
+    is_ordered = all(one.time <= other.time + DISORDER for one, other in pairwise(samples))
+    return samples if is_ordered and len(samples) == len(places) else []
 
 
 def _sample_at(fd: int, offset: int) -> _Sample | None:

@@ -79,11 +79,16 @@ class Window:
     def _kept_of(self, run: LogRun) -> Iterable[Record]:
         """Lines that begin with a date sort by it, so the least and the greatest span the rest."""
         ends = [run.line(run.texts.index(end(run.texts))) for end in (min, max)]
+        early, late = (end.time if _BY_DATE.match(end.text) else None for end in ends)
         first, last = self._bounds[Clock.EPOCH]
-        if all(_BY_DATE.match(end.text) for end in ends):
-            places = {end.time and (end.time >= first) + (end.time > last) for end in ends}
-            if len(places) == 1 and None not in places:
-                return [run] if all([*map(self._keeps, ends)]) else []
+        if early and late and early <= late:
+            if first <= early and late <= last:
+                self._kept = True
+                return [run]
+            if late < first or last < early:
+                self.dropped(early)
+                self.dropped(late)
+                return []
         return filter(self._keeps, run)
 
     def _keeps(self, record: Record) -> bool:
