@@ -7,7 +7,7 @@ from operator import itemgetter
 from diag._model.source import Source
 
 JOB_EVENTS = "job-events"  # the format of a log that tells of jobs, and not of a daemon
-_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 @dataclass(slots=True, eq=False)
@@ -52,9 +52,20 @@ class LogRun:
         return map(self.line, range(len(self.texts)))
 
 
+# A line's parser, number and text: the cheapest way to keep one that will seldom be needed.
+Unparsed = tuple[Callable[[int, str], LogLine], int, str]
+
+
+def parsed(line: LogLine | Unparsed) -> LogLine:
+    if isinstance(line, LogLine):
+        return line
+    parse, number, text = line
+    return parse(number, text)
+
+
 def shapes_of(texts: Sequence[str]) -> list[bytes]:
     """The lines with 0 for every digit."""
-    return "\n".join(texts).encode(errors="replace").translate(_ZEROS).split(b"\n")
+    return "\n".join(texts).encode(errors="replace").translate(DIGITS_AS_ZERO).split(b"\n")
 
 
 def parts_at(places: Sequence[slice]) -> Callable[[str], tuple[str, ...]]:

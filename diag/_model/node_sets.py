@@ -31,11 +31,16 @@ def size_of(nodes: str) -> float:
     return sum(math.prod(map(_size, _BRACKETS.findall(each)[:20])) for each in patterns)
 
 
-@lru_cache(16)
 def expand(nodes: str) -> tuple[str, ...]:
-    if "[" not in nodes:
-        return tuple(filter(None, nodes.split(",")))
-    simple = _ONE_RANGE.fullmatch(nodes)  # as most jobs' are; ClusterShell takes 20 times as long
+    """The names in a node set. One that is malformed or too large stands for itself."""
+    if "[" in nodes:
+        return _expand_ranges(nodes)
+    return (nodes,) if nodes and "," not in nodes else tuple(filter(None, nodes.split(",")))
+
+
+@lru_cache(16)
+def _expand_ranges(nodes: str) -> tuple[str, ...]:
+    simple = _ONE_RANGE.fullmatch(nodes)  # a busy log has too many of these for ClusterShell
     if simple and len(simple[2]) == len(simple[3]) and simple[2] <= simple[3]:
         name, low, high = simple.groups()
         return tuple([name + str(n).zfill(len(low)) for n in range(int(low), int(high) + 1)])
@@ -77,7 +82,8 @@ def _fits(parts: list[str], name: str) -> bool:
 
 def short_name(host: str) -> str:
     """The host without its domain. Addresses are left whole."""
-    return host if host.replace(".", "").isdigit() else host.partition(".")[0]
+    name, dot, _ = host.partition(".")
+    return host if dot and host.replace(".", "").isdigit() else name
 
 
 def hosts_in(subject: Subject) -> tuple[str, ...]:

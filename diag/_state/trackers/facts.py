@@ -17,7 +17,7 @@ from diag._daemons import (
 from diag._daemons.profile import HOST_FIELDS
 from diag._daemons.recognition import HARMLESS, recognise_reason
 from diag._model.events import Exit
-from diag._model.logs import JOB_EVENTS, LogLine
+from diag._model.logs import JOB_EVENTS, LogLine, Unparsed
 from diag._model.node_sets import expand
 from diag._model.snapshots import Job, Node
 from diag._model.source import Source
@@ -35,8 +35,9 @@ LAST_SECONDS = 10
 MOST_HOSTS = 20_000
 
 LineListener = Callable[[LogLine, Log, Sequence[Statement]], None]
-# It gets a way to have the line, which few need, and the values of the kind's fields in order.
-EachListener = Callable[..., None]
+EachListener = Callable[
+    [LogLine | Unparsed, Sequence[str]], None
+]  # with the kind's fields in order
 
 
 class Facts(Tracker):
@@ -102,7 +103,7 @@ class Facts(Tracker):
             elif statement.kind != HARMLESS:
                 fact = self._state(statement, line, log)
                 for each in self.each_listeners.get(fact.kind, ()):
-                    each(lambda: line, *map(fact.__getitem__, fact.kind.fields))
+                    each(line, [fact[name] for name in fact.kind.fields])
         for statement in statements if self._doubtful else ():
             self._weigh_last_words(statement, line, log)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from diag._model.calls import OPENS, WRITES, Call
 from diag._model.files import is_log_path
+from diag._model.logs import DIGITS_AS_ZERO
 from diag._state.state import State, Tracker
 from diag._state.table import LOG, Closure, Descriptor
 from diag._state.tally import Bounded, Tally, counted
@@ -16,7 +17,6 @@ _STAMP = re.compile(
     r"(?:\d{1,4}[-/]\d\d?(?:[-/]\d{2,4})?[ T]|[A-Z][a-z]{2} [ \d]\d )?\d\d:\d\d:\d\d"
 )
 COMPARED = 6  # bytes at the start of a line
-_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _NOT_A_FILE = ("EPIPE", "ENOTCONN", "ECONNRESET", "EDESTADDRREQ", "ECONNREFUSED")
 
 
@@ -32,7 +32,7 @@ def _reads_like(call: Call, model: Call | None) -> bool:
     """Whether a write begins as the log's last line did, for logs without time stamps."""
     if not model or model.name != call.name:
         return False
-    mine, theirs = (each.data[:COMPARED].translate(_DIGITS_AS_ZERO) for each in (call, model))
+    mine, theirs = (each.data[:COMPARED].translate(DIGITS_AS_ZERO) for each in (call, model))
     is_text = len(mine) == COMPARED and mine.isascii() and mine.decode().isprintable()
     return is_text and mine == theirs
 

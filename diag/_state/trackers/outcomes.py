@@ -1,9 +1,10 @@
 """How the jobs on each node have ended."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from diag._daemons import fact_kind
+from diag._model.logs import LogLine, Unparsed, parsed
 from diag._model.node_sets import expand, short_name
 from diag._model.snapshots import Job
 from diag._model.source import Quotable, seconds_between
@@ -15,7 +16,7 @@ PLACED, SUCCEEDED = fact_kind("job-placed"), fact_kind("job-succeeded")
 FAILED = fact_kind("job-failed")
 AT_ONCE = 60  # seconds; a job that ran longer got going
 
-Line = Callable[[], Quotable]
+Line = LogLine | Unparsed
 
 
 @dataclass(slots=True, eq=False)
@@ -39,18 +40,21 @@ class Outcomes(Tracker):
         state[Facts].on_each(FAILED, self._failed)
         state.on_record(Job, self._listed)
 
-    def _placed(self, line: Line, hosts: str, job: str, user: str) -> None:
+    def _placed(self, line: Line, fields: Sequence[str]) -> None:
+        hosts, job, user = fields
         self._running[job] = line, hosts, user
 
-    def _succeeded(self, _: Line, job: str) -> None:
+    def _succeeded(self, _: Line, fields: Sequence[str]) -> None:
+        (job,) = fields
         if start := self._running.pop(job, None):
             self._ran_well(start[1])
 
-    def _failed(self, line: Line, job: str, _status: str) -> None:
+    def _failed(self, line: Line, fields: Sequence[str]) -> None:
+        job, _status = fields
         # A success also fits the wording of a failure, but has taken the job by then.
         if start := self._running.pop(job, None):
-            (placed, hosts, user), end = start, line()
-            if (seconds_between(placed(), end) or 0) <= AT_ONCE:
+            (placed, hosts, user), end = start, parsed(line)
+            if (seconds_between(parsed(placed), end) or 0) <= AT_ONCE:
                 self._ran_badly(hosts, user, end)
             else:
                 self._ran_well(hosts)

@@ -71,7 +71,7 @@ class Skimming(Tracker):
             routine.last = index
             routine.log.lines += 1
             for listener, fields in routine.listeners:
-                listener(partial(parse, numbers[index], text), *fields(text))
+                listener((parse, numbers[index], text), fields(text))
         self._sum_up(run, passed)
 
     def _sum_up(self, run: LogRun, passed: list[_Routine]) -> None:
