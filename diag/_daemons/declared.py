@@ -1,5 +1,7 @@
 """Hands kinds of fact to the code that reads them, so that a mistake fails at load."""
 
+from functools import cache
+
 from diag._daemons.loading import own_files, site_files
 from diag._daemons.profile import Kind, bad_profile
 from diag._daemons.recognition import HARMLESS
@@ -8,9 +10,14 @@ from diag._daemons.tables import unknown
 _asked_for = {HARMLESS}
 
 
+@cache
+def _built_in() -> dict[str, Kind]:
+    return {name: kind for profile in own_files() for name, kind in profile.facts.items()}
+
+
 def fact_kind(name: str) -> Kind:
     """The built-in kind of this name. Call it at the top of a module. Raises LookupError."""
-    declared = {key: kind for profile in own_files() for key, kind in profile.facts.items()}
+    declared = _built_in()
     if name not in declared:
         raise LookupError(unknown("kind of fact", name, declared))
     _asked_for.add(name)

@@ -17,13 +17,14 @@ else:
 SCHEDULERS = Path(__file__).parent.parent / "_schedulers"
 
 
-def modules_of(name: str) -> Iterator[ModuleType]:
+@cache
+def modules_of(name: str) -> tuple[ModuleType, ...]:
     """The module of this name or, for a package, every module below it in order of name."""
     module = importlib.import_module(name)
     if not hasattr(module, "__path__"):
-        yield module
-    for found in pkgutil.iter_modules(getattr(module, "__path__", []), f"{name}."):
-        yield from modules_of(found.name)
+        return (module,)
+    below = pkgutil.iter_modules(module.__path__, f"{name}.")
+    return tuple(each for found in below for each in modules_of(found.name))
 
 
 def scheduler_modules(role: str) -> Iterator[ModuleType]:
