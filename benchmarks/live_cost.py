@@ -1,6 +1,6 @@
 """What tracing costs the target and everyone else. Run as root: python -m benchmarks.live_cost
 
-Each figure is the median of interleaved pairs, with its quartiles. The cost of `diag watch` to
+Each figure comes from interleaved rounds. The cost of `diag watch` to
 the host, in CPU and memory, is measured by watch_cost.py. Run scripts/build-probes and
 scripts/build-standalone first.
 """
@@ -16,9 +16,8 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from functools import partial
 from pathlib import Path
 
 import psutil
@@ -38,11 +37,12 @@ from tests.support import DIAG, wait_for
 
 HERE = Path(__file__).parent.resolve()
 SETTLING = 1.5  # seconds for diag to finish its imports
-AGE = 3  # seconds; every arm's cluster is as old when the jobs come, since a new one is quicker
-JOBS = 750  # for each submitter: some seconds, so that the unsampled start of an attach weighs in
+PAUSE = 3  # seconds before the jobs come, whether or not a tracer needs them to start
+WARM_UP, JOBS = 600, 1500  # few enough for the unsampled start of an attach to weigh in
 
 Arm = Callable[[], AbstractContextManager[object]]
-Row = tuple[str, list[float], str]
+Tracer = Callable[[Host], AbstractContextManager[int | None]]  # gives diag's pid
+Row = tuple[str, list[float]]
 
 
 @contextmanager
@@ -120,7 +120,7 @@ def loop_rows(folder: Path, options: argparse.Namespace) -> Iterator[Row]:
             time.sleep(1)
             return 1e9 * (clock() - began) / (calls() - before)
 
-        yield "Loop untraced, ns a call", [nanoseconds_a_call() for _ in range(5)], ""
+        yield "Loop untraced, ns a call", [nanoseconds_a_call() for _ in range(5)]
         arms: dict[str, Arm] = {
             "untraced": nullcontext,
             "count-only": count_only(pid, stack),
@@ -130,9 +130,9 @@ def loop_rows(folder: Path, options: argparse.Namespace) -> Iterator[Row]:
             "diag on another process": lambda: under_diag(idle.pid),
         }
         ratios = interleaved(arms, nanoseconds_a_call, options.pairs)
-    yield "Loop: diag / count-only", ratios("diag", "count-only"), "at most 1.15"
+    yield "Loop: diag / count-only", ratios("diag", "count-only")
     for name in list(arms)[1:]:
-        yield f"Loop: {name} / untraced", ratios(name, "untraced"), ""
+        yield f"Loop: {name} / untraced", ratios(name, "untraced")
 
 
 @contextmanager
@@ -161,46 +161,48 @@ def cpu_of(pid: int | None) -> float:
     return sum(sum(each.cpu_times()[:4]) for each in family)
 
 
-def slurm_rows(_: Path, options: argparse.Namespace) -> Iterator[Row]:
-    runs: list[tuple[str, Host, int | None]] = []
-    shares: dict[str, list[float]] = defaultdict(list)
+def submit(controller: Host, jobs: int, loops: int) -> None:
+    sbatch = "sbatch --quiet --output=/dev/null --wrap=true"
+    controller.run("sh", "-c", f"seq {jobs} | xargs -P{loops} -I@ {sbatch}", user=USER)
 
-    @contextmanager
-    def new_cluster(name: str) -> Iterator[None]:
-        """A controller slows down as it remembers more jobs, so each run gets its own."""
-        with Lab() as lab:
-            controller, due = Slurm(lab).start().controller, time.monotonic() + AGE
+
+def slurm_round(tracers: dict[str, Tracer], loops: int) -> Iterator[tuple[str, float, float]]:
+    """Each tracer's name, the seconds that the jobs take under it, and its seconds of CPU.
+
+    They share a cluster, as no two are equally quick. It holds only 10,000 jobs.
+    """
+    with Lab() as lab:
+        controller = Slurm(lab).start().controller
+        submit(controller, WARM_UP, loops)
+        for name in random.sample(list(tracers), len(tracers)):
+            due = time.monotonic() + PAUSE
             with tracers[name](controller) as diag:
                 time.sleep(max(0, due - time.monotonic()))
-                runs.append((name, controller, diag))
-                yield
+                began, used = time.monotonic(), cpu_of(diag)
+                submit(controller, JOBS, loops)
+                yield name, time.monotonic() - began, cpu_of(diag) - used
 
-    def seconds_for_the_jobs(loops: int) -> float:
-        name, controller, diag = runs.pop()
-        sbatch = "sbatch --quiet --output=/dev/null --wrap=true"
-        submit = f"seq {JOBS * loops} | xargs -P{loops} -I@ {sbatch}"
-        began, used = time.monotonic(), cpu_of(diag)
-        controller.run("sh", "-c", submit, user=USER)
-        seconds = time.monotonic() - began
-        shares[name] += [100 * (cpu_of(diag) - used) / seconds] if diag else []
-        return seconds
 
+def slurm_rows(_: Path, options: argparse.Namespace) -> Iterator[Row]:
+    times: dict[str, list[float]] = defaultdict(list)
+    shares: dict[str, list[float]] = defaultdict(list)
     with checked_out() as release:
-        tracers: dict[str, Callable[[Host], AbstractContextManager[int | None]]] = {
+        tracers: dict[str, Tracer] = {
             "untraced": lambda host: nullcontext(),
             "count-only": lambda host: under_count_only(host.pid("slurmctld")),
             "attach": lambda host: under_diag(host.pid("slurmctld")),
             "check": under_check,
             f"{RELEASE}'s attach": lambda host: under_diag(host.pid("slurmctld"), release),
         }
-        arms: dict[str, Arm] = {name: partial(new_cluster, name) for name in tracers}
-        ratios = interleaved(arms, partial(seconds_for_the_jobs, options.submitters), options.pairs)
-    for name in list(arms)[1:]:
-        losses = [100 * (1 - ratio) for ratio in ratios("untraced", name)]
-        target = "at most 3" if name in ("attach", "check") else ""
-        yield f"slurmctld's loss under {name}, %", losses, target
-        if shares[name]:
-            yield f"Share of a core that {name} takes meanwhile, %", shares[name], ""
+        for _round in range(options.pairs):
+            for name, seconds, used in slurm_round(tracers, options.submitters):
+                times[name].append(seconds)
+                shares[name].append(100 * used / seconds)
+    for name in list(tracers)[1:]:
+        pairs = zip(times["untraced"], times[name], strict=True)
+        yield f"slurmctld's loss under {name}, %", [100 * (1 - a / b) for a, b in pairs]
+        if any(shares[name]):
+            yield f"Share of a core that {name} takes meanwhile, %", shares[name]
 
 
 def start_rows(folder: Path, options: argparse.Namespace) -> Iterator[Row]:
@@ -220,19 +222,30 @@ def start_rows(folder: Path, options: argparse.Namespace) -> Iterator[Row]:
         [str(HERE.parent / f"dist/diag-{os.uname().machine}")],
     )
     ways = {
-        "the standalone file's first run": (standalone, "precompiled", ""),
-        "the standalone file": (standalone, "precompiled", "under 0.5"),
-        "precompiled": (DIAG, "precompiled", "under 0.5"),
-        "bcc": (DIAG, "bcc", "under 1.2"),
+        "the standalone file's first run": (standalone, "precompiled"),
+        "the standalone file": (standalone, "precompiled"),
+        "precompiled": (DIAG, "precompiled"),
+        "bcc": (DIAG, "bcc"),
     }
     times: dict[str, list[float]] = {name: [] for name in ways}
     with file_loop(folder) as (pid, _):
         for _ in range(options.pairs):
             shutil.rmtree(unpacked, ignore_errors=True)
-            for name, (diag, loader, _) in ways.items():
+            for name, (diag, loader) in ways.items():
                 times[name].append(seconds_to_first_call(pid, diag, loader))
-    for name, (*_, target) in ways.items():
-        yield f"Start to first captured call: {name}, s", times[name], target
+    for name, seconds in times.items():
+        yield f"Start to first captured call: {name}, s", seconds
+
+
+def table_of(rows: Iterable[Row]) -> str:
+    """Each row's median and quartiles, and its mean with the 95% interval of that."""
+    table = []
+    for name, values in rows:
+        low, median, high = statistics.quantiles(values, method="inclusive")
+        margin = 2 * statistics.stdev(values) / len(values) ** 0.5
+        mean = f"{statistics.mean(values):.2f} +- {margin:.2f}"
+        table.append((name, f"{median:.2f}", f"{low:.2f} to {high:.2f}", mean))
+    return tabulate(table, ("Measure", "Median", "Quartiles", "Mean"), disable_numparse=True)
 
 
 PARTS = {"loop": loop_rows, "slurm": slurm_rows, "start": start_rows}
@@ -246,14 +259,11 @@ def main() -> None:
     parser.add_argument(
         "--cpu-time", action="store_true", help="time the loop by its CPU use, on a busy machine"
     )
-    options, table = parser.parse_args(), []
+    options, rows = parser.parse_args(), []
     with tempfile.TemporaryDirectory() as folder:
         for part in [options.only] if options.only else PARTS:
-            for name, values, target in PARTS[part](Path(folder), options):
-                low, median, high = statistics.quantiles(values, method="inclusive")
-                print(f"{name}: {median:.2f}", file=sys.stderr)
-                table.append((name, f"{median:.2f}", f"{low:.2f} to {high:.2f}", target))
-    print(tabulate(table, ("Measure", "Median", "Quartiles", "Target"), disable_numparse=True))
+            rows += PARTS[part](Path(folder), options)
+    print(table_of(rows))
 
 
 if __name__ == "__main__":

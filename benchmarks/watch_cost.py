@@ -6,7 +6,6 @@ processes too, and is the median of half-minute stretches, with its quartiles.
 
 import argparse
 import signal
-import statistics
 import tempfile
 import time
 from collections.abc import Iterator
@@ -14,9 +13,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
-from tabulate import tabulate
 
-from benchmarks.live_cost import file_loop, started
+from benchmarks.live_cost import file_loop, started, table_of
 from tests.lab.hosts import Lab
 from tests.lab.slurm import Slurm
 from tests.live.support import has_probes
@@ -75,16 +73,13 @@ def main() -> None:
                 time.sleep(1)
                 idle.sample()
                 busy.sample()
-    table = []
-    for name, values, target in (
-        ("CPU on the loop, % of a core", busy.shares, "at most 15"),
-        ("CPU on an idle slurmctld, % of a core", idle.shares, "at most 0.5"),
-        ("Memory on the loop, MB", busy.megabytes, "under 250"),
-        ("Memory on an idle slurmctld, MB", idle.megabytes, ""),
-    ):
-        low, median, high = statistics.quantiles(values, method="inclusive")
-        table.append((name, f"{median:.2f}", f"{low:.2f} to {high:.2f}", target))
-    print(tabulate(table, ("Measure", "Median", "Quartiles", "Target"), disable_numparse=True))
+    rows = {
+        "CPU on the loop, % of a core": busy.shares,
+        "CPU on an idle slurmctld, % of a core": idle.shares,
+        "Memory on the loop, MB": busy.megabytes,
+        "Memory on an idle slurmctld, MB": idle.megabytes,
+    }
+    print(table_of(rows.items()))
     print("Memory on the loop by stretch, MB:", *(f"{each:.0f}" for each in busy.megabytes))
 
 
