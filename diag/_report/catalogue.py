@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from diag._causes import catalogue
 from diag._daemons import restart_cost_of
-from diag._daemons.advice import Step, as_steps, with_cost
+from diag._daemons.advice import PLACEHOLDER, USUAL_VALUES, Step, as_steps, with_cost
 from diag._diagnose.templates import outline
 from diag._model.phrases import series
 from diag._report import markdown
@@ -44,10 +44,11 @@ def explanation(cause: Cause, pen: Pen) -> str:
 def page() -> str:
     families = _families()
     index = [
-        f"| {family} | {', '.join(f'[{cause.id}](#{cause.id})' for cause in causes)} |"
+        f"| {'' if place else family} | [{cause.id}](#{cause.id}) | {markdown.prose(cause.title)} |"
         for family, causes in families.items()
+        for place, cause in enumerate(causes)
     ]
-    blocks = [PREFACE, "\n".join(["| Family | Causes |", "|---|---|", *index])]
+    blocks = [PREFACE, "\n".join(["| Family | Cause | In short |", "|---|---|---|", *index])]
     for family, causes in families.items():
         blocks += [f"## {family}", *(section(cause).rstrip() for cause in causes)]
     return "\n\n".join(blocks) + "\n"
@@ -75,7 +76,9 @@ def _fix(cause: Cause) -> list[str]:
 def _usual(steps: Iterable[str | Step]) -> list[Step]:
     """Without those that stand in for another when a value is unknown."""
     all_steps = as_steps(steps)
-    return [step for step in all_steps if "!" not in step.when] or all_steps
+    used = (found["name"] for step in all_steps for found in PLACEHOLDER.finditer(step.text))
+    unknown = {f"!{name}" for name in (*USUAL_VALUES, *used)}
+    return [step for step in all_steps if unknown.isdisjoint(step.when.split())] or all_steps
 
 
 def _families() -> dict[str, list[Cause]]:

@@ -107,6 +107,14 @@ def test_every_cause_is_explained():
     assert run_diag("explain", "--format", "markdown").stdout == manual
 
 
+def test_an_explanation_has_the_fix_for_each_case_but_no_stand_in():
+    munge, lock = (explanation(catalogue()[id], Pen()) for id in ("munge-down", "file-lock-wait"))
+    assert "systemctl start munge" in munge
+    assert "diag attach munged" in munge
+    assert "ps -fp {holder}" in lock
+    assert "Find the holder" not in lock
+
+
 @pytest.mark.parametrize("arguments", [["absent\x1b[2J\u202e"], ["-", "--bad\x1b[2J\u202e"]])
 def test_an_error_passes_no_escape_and_is_unknown_to_nagios(arguments):
     run = run_diag("analyze", *arguments)

@@ -187,7 +187,7 @@ CAUSE = Cause(
     confirm=("lslocks -o COMMAND,PID,TYPE,MODE,BLOCKER,PATH",),
     fix=(
         Step(
-            "Find out why the holder, pid {holder}, keeps the lock, and have it let go.",
+            "Find out why the holder keeps the lock (`ps -fp {holder}`), and have it let go.",
             when="holder",
         ),
         Step("Find the holder, and have it let go.", when="!holder"),
