@@ -1,4 +1,4 @@
-"""The one rule for whether a logged fault is over. docs/profiles.md states it."""
+"""The one rule for whether a logged fault is over. docs/recovery.md states it."""
 
 import re
 from collections.abc import Sequence
