@@ -128,7 +128,7 @@ def check(
 
     from diag._check.inspection import Tracing
     from diag._check.other_nodes import Visit
-    from diag._check.this_host import HostCheck, check_question
+    from diag._check.this_host import HostCheck, check_question, is_of_this_host
     from diag._diagnose import diagnose
     from diag._fleet import Remote, site
     from diag._fleet.pushing import Push
@@ -137,7 +137,7 @@ def check(
     nodes, job = [] if node is None else [node], None if job is None else str(job)
     check_question(nodes, job)
     tracing = Tracing(duration, Backend(backend), Follow(follow))
-    if not nodes and not (job and ask):
+    if is_of_this_host(nodes, job, ask=ask):
         batches = HostCheck(tracing, ask=ask, job=job).batches()
         return _as_printed(diagnose(chain.from_iterable(batches)))
     files = [] if isinstance(push, bool) else [Path(push)]

@@ -52,9 +52,11 @@ def _links(answer: Answer, findings: list[Finding]) -> list[_Link]:
 def _explains(cause: Finding, symptom: Finding) -> bool:
     """Both are known to be about one node. A later diag may know causes that this one does not."""
     known = catalogue().get(cause.id)
-    if not known or cause.severity is Severity.JOB or symptom.key in _OF_THE_NETWORK:
+    if not known or cause.severity is Severity.JOB:
+        return False
+    if symptom.key in _OF_THE_NETWORK:
         # A daemon that accepts nothing looks filtered, once its queue is full.
-        return bool(known) and cause.id == "process-stopped" and symptom.key == _FILTERED
+        return cause.id == "process-stopped" and symptom.key == _FILTERED
     is_linked = known.ties_to(catalogue()[symptom.id]) & ~ANYTHING.by
     return bool(is_linked) or symptom.explained_by == cause.key
 

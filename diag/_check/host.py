@@ -53,7 +53,7 @@ class Host:
         return tuple(a for a in found if not a.startswith(("127.", "fe80:")) and a != "::1")
 
     def is_called(self, name: str) -> bool:
-        """Whether a name or an address is this host's, for other hosts too."""
+        """Whether other hosts know this one by that name or address."""
         return short_name(name).lower() == short_name(self.name).lower() or name in self.addresses
 
     def running(self, daemon: str) -> list[Running]:

@@ -65,7 +65,7 @@ class Inspection:
             yield self._once(_further_logs(row))
 
     def remains(self, kernel: Sequence[LogLine] = ()) -> list[Record]:
-        """The records of the others, after `batches`."""
+        """The records of the daemons that were not found alive. Call it after `batches`."""
         records: list[Record] = []
         for row in (row for row in self._daemons if row not in self._living):
             if pids := Host().pids(row.name):  # it was being restarted

@@ -15,11 +15,11 @@ from diag._model.diagnosis import Diagnosis, Finding, Lead, NodeState, Severity,
 from diag._model.node_sets import expand, short_name, short_names_in
 from diag._model.phrases import series
 from diag._model.records import Record
-from diag._rules.nodes import is_out, is_the_schedulers_doing, lingering_jobs
+from diag._rules.nodes import is_out, is_the_schedulers_doing, lingering_jobs, nodes_held_by
 from diag._state.state import State
 from diag._state.trackers.cluster import Cluster
 from diag._state.trackers.listings import Listings
-from diag._state.trackers.totals import Totals
+from diag._state.trackers.remarks import Remarks
 
 
 def joined(
@@ -36,7 +36,7 @@ def joined(
     scope = {short_name(answer.node) for answer in answers}
     of_nodes, own, aside = _parted(head, scope, None if daemon else _controllers(state, head))
     answers = attributed([filter.applied(answer) for answer in answers], of_nodes)
-    leads, own = list(_leads(head, answers)), _news(own, head, answers)
+    leads, own = list(_leads(head, answers)), _not_given_as_a_node(own, head, answers)
     if answers:
         nodes = _fleet.conclude(
             in_doubt(answers, [*own, *leads]), daemon, filter, _standard(head, scope)
@@ -47,7 +47,7 @@ def joined(
     first = [each for each in own if each.severity is not Severity.JOB or each.explained_by]
     findings = (*first, *nodes.findings, *(each for each in own if each not in first))
     is_unsure = leads or (
-        not daemon and (state[Totals].doubts or any(s.cut for s in state.sources))
+        not daemon and (state[Remarks].doubts or any(s.cut for s in state.sources))
     )
     verdict = Verdict.INCONCLUSIVE if is_unsure else nodes.verdict
     taken = {lead.key for lead in nodes.leads}
@@ -75,7 +75,9 @@ def _standard(head: Diagnosis, scope: set[str]) -> list[Answer]:
     return [Answer(_host_of(head), "", NodeState.CLEAR, diagnosis=files)]
 
 
-def _news(own: list[Finding], head: Diagnosis, answers: Sequence[Answer]) -> list[Finding]:
+def _not_given_as_a_node(
+    own: list[Finding], head: Diagnosis, answers: Sequence[Answer]
+) -> list[Finding]:
     """The controller's findings, without those that it gave as one of the nodes."""
     itself = (answer for answer in answers if short_name(answer.node) == _host_of(head))
     told = {finding.key for answer in itself for finding in answer.findings}
@@ -136,26 +138,22 @@ def _distinct(own: list[Finding], taken: Sequence[Finding]) -> list[Finding]:
     ]
 
 
-def _with_states(answers: Iterable[Answer], state: State, counts: bool) -> Iterator[Answer]:
+def _with_states(answers: Iterable[Answer], state: State, bears_on_nodes: bool) -> Iterator[Answer]:
     """The answers with the scheduler's words. If those count, a node that is out is not clear."""
     ordered = sorted(state[Cluster].nodes, key=lambda row: (row.state != UNLISTED, is_out(row)))
     listed = {name: row for row in ordered for name in expand(row.name)}
-    held = {
-        name
-        for nodes in {job.nodes for job in lingering_jobs(state)}
-        for name in expand(nodes or "")
-    }
+    held = nodes_held_by(lingering_jobs(state))
     for answer in answers:
         row = listed.get(answer.node)
         if row is None or (row.state == UNLISTED and not _is_a_node(answer)):
             yield answer
             continue
-        is_in_a_finding = counts and is_the_schedulers_doing(row)
+        is_in_a_finding = bears_on_nodes and is_the_schedulers_doing(row)
         reason = "" if is_in_a_finding else row.reason or ""
         words = ": ".join(filter(None, (row.state, generalised(reason, answer.node))))
         answer = replace(answer, scheduler_state=words)
         takes_no_job = is_out(row) or row.state == UNLISTED or answer.node in held
-        if counts and answer.state is NodeState.CLEAR and takes_no_job:
+        if bears_on_nodes and answer.state is NodeState.CLEAR and takes_no_job:
             answer = replace(answer, state=NodeState.INCONCLUSIVE)
         yield answer
 

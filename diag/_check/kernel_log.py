@@ -13,7 +13,8 @@ from diag._model.logs import LogLine
 from diag._model.source import Clock, Source
 
 DEVICE = "/dev/kmsg"
-MOST_BYTES = 8 * 2**20
+MOST_LINES = 100_000  # the latest
+READ_TIMEOUT = 2  # seconds; in a storm of messages there may be no end
 RECENT = 600  # seconds for which an error that diag has no name for counts
 ERROR = 3  # the level
 CALL_TRACE = 40  # lines that follow the news of a hung task
@@ -23,14 +24,16 @@ _OF_THE_HOST |= {"device-fault", "device-complaint"}
 
 
 def kernel_lines(host: str) -> list[LogLine]:
-    """All that its buffer holds. Reading takes nothing from it. Raises OSError."""
+    """The latest that its buffer holds. Reading takes nothing from it. Raises OSError."""
     source, data = Source("dmesg", clock=Clock.EPOCH, host=host, live=True), bytearray()
+    give_up = time.monotonic() + READ_TIMEOUT
     with procfs.opened(DEVICE, os.O_RDONLY | os.O_NONBLOCK) as fd:
-        while len(data) < MOST_BYTES and (more := _next_entry(fd)):
+        while time.monotonic() < give_up and (more := _next_entry(fd)):
             data += more
     booted = time.time() - time.monotonic()
     lines: list[LogLine] = []
-    for priority, microseconds, message in _ENTRY.findall(data.decode("utf-8", "replace")):
+    entries = _ENTRY.findall(data.decode("utf-8", "replace"))
+    for priority, microseconds, message in entries[-MOST_LINES:]:
         if int(priority) < 8:  # programs may write there too, under other facilities
             moment = booted + int(microseconds) / 1e6
             text = f"[{time.ctime(moment)}] {message}"
@@ -51,7 +54,7 @@ def _next_entry(fd: int) -> bytes:
 
 def telling(lines: Sequence[LogLine], living: Sequence[DaemonRow]) -> Iterator[LogLine]:
     """Those of the host, and of its living daemons. Most others are about users' jobs."""
-    names, traced_until = [row.name[:NAME_BYTES] for row in living], 0
+    traced_until = 0
     for line in lines:
         is_recent = (line.time or 0) > time.time() - RECENT
         kinds = {each.kind for each in recognise(line.message, family_of("kernel"))}
@@ -59,6 +62,11 @@ def telling(lines: Sequence[LogLine], living: Sequence[DaemonRow]) -> Iterator[L
         if kinds & _OF_THE_HOST or line.line <= traced_until:
             yield line
         elif is_recent and kinds:
-            yield from [line] if any(name in line.message for name in names) else ()
+            yield from [line] if any(mentions(line, row.name) for row in living) else ()
         elif is_recent and line.is_error:
             yield line
+
+
+def mentions(line: LogLine, daemon: str) -> bool:
+    """Whether the line has the daemon's whole name, as the kernel cuts it."""
+    return bool(re.search(rf"\b{re.escape(daemon[:NAME_BYTES])}\b", line.message))

@@ -21,21 +21,26 @@ def network_mounts(source: Source) -> Iterator[Record]:
     """A row for each one that fails. All are asked at once, each from a child of its own."""
     on_top = {each.path: each for each in mounted("self")}.values()
     rows = [row for each in on_top if _is_the_sites(each) and is_remote(row := each.as_row(source))]
-    asked = [
-        (row, Collector(ChildReader(TIMEOUT).run(_error_of, [row.path])))
-        for row in rows[:MOST_MOUNTS]
-    ]
+    asked = [(row, Collector(_state_of(row.path))) for row in rows[:MOST_MOUNTS]]
+    untried = len(rows[MOST_MOUNTS:])
     for row, answer in asked:
-        if state := dict(answer.result(TIMEOUT + 1)).get(row.path, "silent"):
-            words = (
-                os.strerror(getattr(errno, state))
-                if state != "silent"
-                else f"no answer in {TIMEOUT} s"
-            )
+        states = answer.result(TIMEOUT + 1, if_late=["silent"])
+        untried += not states
+        if states and (state := states[0]):
+            is_silent = state == "silent"
+            words = f"no answer in {TIMEOUT} s" if is_silent else os.strerror(getattr(errno, state))
             row.state, row.text, row.time = state, f"{row.text}: {words}", time.time()
             yield row
-    if more := len(rows[MOST_MOUNTS:]):
-        yield Remark(f"{more:,} of the {len(rows):,} network file systems were not tried.")
+    if untried:
+        yield Remark(f"{untried:,} of the {len(rows):,} network file systems were not tried.")
+
+
+def _state_of(path: str) -> Iterator[str | None]:
+    """Its error, "silent", or None if it is well. Nothing if no child could be started."""
+    reader = ChildReader(TIMEOUT)
+    yield from (error for _, error in reader.run(_error_of, [path]))
+    if reader.unanswered:
+        yield "silent"
 
 
 def _is_the_sites(mount: Mounted) -> bool:

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from diag._check.kernel_log import mentions
 from diag._daemons import family_of, profile_named, recognise
 from diag._live.last_logs import last_logs
 from diag._live.proc.log_tails import LogTails
 from diag._live.proc.timeouts import ChildReader
-from diag._live.target import NAME_BYTES
 from diag._model.checkup import DaemonRow
 from diag._model.logs import LogLine
 from diag._model.records import Record
@@ -26,9 +26,7 @@ def remains(row: DaemonRow, kernel: Sequence[LogLine]) -> list[Record]:
     records = list(last_logs(row.name))
     own = sorted((r for r in records if isinstance(r, LogLine)), key=lambda line: line.time or 0)
     end = (own[-1].time or 0) if own else 0
-    killings = [
-        line for line in kernel if row.name[:NAME_BYTES] in line.message and (line.time or 0) >= end
-    ]
+    killings = [line for line in kernel if mentions(line, row.name) and (line.time or 0) >= end]
     lines = _since_shutdown(
         [line for line in own if (line.time or end) >= end - LAST_MINUTES] + killings[-LAST_LINES:]
     )

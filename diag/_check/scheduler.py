@@ -81,7 +81,7 @@ class Scheduler(ABC):
 
     @abstractmethod
     def about_nodes(self, ask: Ask, nodes: Sequence[str]) -> Iterable[Record]:
-        """The rows of these nodes, or with none of all. It may give more than was asked for."""
+        """The rows of these nodes, or of all if none is named. It may give more than that."""
 
     @abstractmethod
     def about_job(self, ask: Ask, job: str) -> Iterable[Record]: ...

@@ -39,6 +39,11 @@ def check_question(nodes: Sequence[str], job: str | None) -> None:
         raise DiagError(f"'{job}' is not a job's id.", "Give it as the scheduler prints it.")
 
 
+def is_of_this_host(nodes: Sequence[str], job: str | None, *, ask: bool) -> bool:
+    """Whether a check stays on this host. Only the scheduler can say which nodes a job has."""
+    return not nodes and not (job and ask)
+
+
 class HostCheck:
     """Raises DiagError if there is no scheduler here."""
 
@@ -57,7 +62,7 @@ class HostCheck:
         answers = [Collector(about_this_host(each, Asker(each))) for each in asked]
         mounts = Collector(network_mounts.network_mounts(roll.source))
         batches = self.inspection.batches(at_once=at_once)
-        first = next(batches)  # attach before anything else is done: the fault may be brief
+        first = next(batches)  # attach before the causes are imported: the fault may be brief
         yield [*roll.opening(fold(self._own_nodes), self._job, is_of_others=False), *first]
         yield from batches
         living = [row for row in roll.daemons if row.pid]
@@ -84,7 +89,9 @@ class HostCheck:
         """The log from when this node was taken out, if its daemon has been restarted since."""
         own = (r for r in nodes_in(answers) if any(contains(r.name, n) for n in self._own_nodes))
         since = next((row.since for row in own if row.reason), None)
-        for scheduler in self.roll.schedulers if since else ():
+        if not since:
+            return
+        for scheduler in self.roll.schedulers:
             for pid in scheduler.host.pids(scheduler.NODE_DAEMON)[:1]:
-                if since and (stat := procfs.stat(pid)) and stat.start_time > since:
+                if (stat := procfs.stat(pid)) and stat.start_time > since:
                     yield from lines_around(since, scheduler.NODE_DAEMON, stat.start_time)

@@ -13,11 +13,11 @@ from typing import Annotated, NoReturn
 import typer
 
 from diag._model.discovery import SCHEDULERS, read_toml
-from diag._model.errors import DiagError, NoSuchProcess
+from diag._model.errors import CANNOT_WORK, DiagError, NoSuchProcess
 from diag._report.output import discard, write_err, write_out
 from diag._report.printable import printable
 
-CANNOT_WORK, INTERRUPTED = 2, 130
+INTERRUPTED = 130
 COMMANDS = ("check", "attach", "analyze", "run", "watch", "fleet", "explain", "doctor")
 STATUSES = "Exit status: 0 clear, 1 problem, 2 diag could not do its job, 3 inconclusive."
 

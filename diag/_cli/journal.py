@@ -38,6 +38,9 @@ class Journal:
             report = entry(change)
         else:
             report = self._reporting.render(change.diagnosis)
+        return self._write_or_show(report)
+
+    def _write_or_show(self, report: str) -> bool:
         try:
             return self._write(report)
         except DiagError as error:  # the fault may be that very disk
@@ -54,7 +57,7 @@ class Journal:
     def finish(self, diagnosis: Diagnosis, worst: Diagnosis | None) -> None:
         if self._reporting.format is Format.TEXT:
             ending = _ending(self._reporting.shareable(diagnosis), worst)
-            self._write(f"{_stamp(time.time())}  END  {printable(ending)}\n")
+            self._write_or_show(f"{_stamp(time.time())}  END  {printable(ending)}\n")
         elif not self._is_log and (self._reporting.output or not worst):
             self._refresh(diagnosis)
 

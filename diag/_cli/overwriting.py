@@ -12,8 +12,7 @@ def check_files(
     output: Path | None, save: Path | None, is_needed: Callable[[Path], bool], why: str
 ) -> None:
     """Refuse one file for both options, and for either a file that `is_needed`."""
-    if output and save and _is_same(output, save):
-        raise DiagError(f"--output and --save are both {output}.", "Give each a file of its own.")
+    _check_distinct(output, save)
     for option, path in (("--output", output), ("--save", save)):
         if path and os.path.isfile(path) and is_needed(path):
             raise DiagError(f"Will not overwrite {path}, {why}.", f"Give {option} another file.")
@@ -32,9 +31,14 @@ def check_not_in_use(output: Path | None, save: Path | None, *pids: int) -> None
     def is_held(pid: int, path: Path) -> bool:
         return is_named(path, [procfs.executable(pid), *(to for _, to in procfs.fd_links(pid))])
 
-    check_files(output, save, lambda _: False, "")
+    _check_distinct(output, save)
     for pid in pids:
         check_files(output, save, partial(is_held, pid), f"which process {pid} has open")
+
+
+def _check_distinct(output: Path | None, save: Path | None) -> None:
+    if output and save and _is_same(output, save):
+        raise DiagError(f"--output and --save are both {output}.", "Give each a file of its own.")
 
 
 def _is_same(one: Path, other: Path) -> bool:

@@ -72,7 +72,7 @@ class Reporting:
         state.feed(self.observed(records))
         diagnosis = conclude(state, ignore=self.ignore, min_confidence=self.min_confidence)
         # Only now is it known which of a live daemon's logs and settings were read.
-        read = [source.name for source in state.sources if os.path.isabs(source.name)]
+        read = [source.name for source in state.sources]
         self.deliver(diagnosis, history, inputs=read)
 
     def learn_site(self, target: "Target") -> Sequence["Record"]:
@@ -121,12 +121,13 @@ class Reporting:
     def deliver(
         self, diagnosis: Diagnosis, history: "History | None" = None, *, inputs: Iterable[str] = ()
     ) -> NoReturn:
+        files = list(filter(os.path.isabs, inputs))
         try:
             why = "which is part of the input"
-            check_files(self.output, None, lambda path: is_named(path, inputs), why)
+            check_files(self.output, None, lambda path: is_named(path, files), why)
             self.write(self.render(diagnosis, history))
         except DiagError:
-            if diagnosis.capture:  # the fault may not show a second time
+            if diagnosis.capture or diagnosis.nodes:  # the fault may not show a second time
                 self._rescue(diagnosis)
             raise
         raise typer.Exit(self.exit_status(diagnosis))

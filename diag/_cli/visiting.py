@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from diag._check.other_nodes import Visited
 from diag._cli.reporting import Reporting
+from diag._model.diagnosis import NodeState
 from diag._model.events import Remark
 from diag._model.records import Record
 from diag._model.source import Source
@@ -25,14 +26,14 @@ def report_visit(visited: Visited, reporting: Reporting, save: Path | None = Non
         failures = (each.text for each in passed_on[len(records) :] if isinstance(each, Remark))
         diagnosis = replace(diagnosis, notes=(*diagnosis.notes, *failures))
     read = [each.name for each in visited.records if isinstance(each, Source)]
-    reporting.deliver(diagnosis, inputs=[name for name in read if name.startswith("/")])
+    reporting.deliver(diagnosis, inputs=read)
 
 
 def _nodes_findings(visited: Visited) -> Iterator[Remark]:
     """The nodes' traces stay on the nodes, so their answers are saved as notes."""
     for group in visited.diagnosis.nodes:
         text = f"{group.nodes} answered: {group.state.value} {group.summary}"
-        yield Remark(text.rstrip(), is_doubt=group.state.value != "clear")
+        yield Remark(text.rstrip(), is_doubt=group.state is not NodeState.CLEAR)
     for finding in visited.diagnosis.findings:
         proof = "".join(f" {each.source}: {each.text}" for each in finding.evidence[:2])
         yield Remark(f"{finding.id}: {finding.summary}{proof}")

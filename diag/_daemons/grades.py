@@ -24,11 +24,11 @@ _ANY = "|".join(_LEVELS)
 # "error:", "[core:error]", "level=error" or "ERROR", after at most a few words.
 _LEVEL = re.compile(
     rf"(?:[^;\s]{{0,300}};|\S{{1,80}} +){{0,4}}?"
-    rf"(?:(?i:[\[<(](?:\w+:)?({_ANY}) *[\]>)]|\W?(?:level|lvl|severity)\W{{1,4}}({_ANY})\b)"
+    rf"(?:(?ai:[\[<(](?:\w+:)?({_ANY}) *[\]>)]|\W?(?:level|lvl|severity)\W{{1,4}}({_ANY})\b)"
     rf"|(?:LOG_)?({_ANY.upper()})(?![\w=/.])(?! *=))"
 )
 _LEADING_LEVEL = re.compile(
-    rf"(?:[^;\s]{{0,300}};|\S{{1,80}}[:\]] +){{0,3}}?(?:({_ANY})\d? ?[:!]|(error) )", re.I
+    rf"(?:[^;\s]{{0,300}};|\S{{1,80}}[:\]] +){{0,3}}?(?:({_ANY})\d? ?[:!]|(error) )", re.I | re.A
 )
 
 ERRNO_TEXT = re.compile(

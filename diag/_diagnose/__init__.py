@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from diag._causes import catalogue
 from diag._daemons import profile_named
-from diag._diagnose.checkup import is_of_the_job, tied_to_node
+from diag._diagnose.checkup import is_of_the_job, job_notes, tied_to_node
 from diag._diagnose.courses import with_course
 from diag._diagnose.findings import to_finding
 from diag._diagnose.leads import clues_in, leads_of
@@ -13,7 +13,7 @@ from diag._diagnose.merging import merged, placed
 from diag._diagnose.noise import routine_notes
 from diag._diagnose.overflow import overflows
 from diag._diagnose.overview import describe
-from diag._diagnose.policies import job_notes, policy_notes
+from diag._diagnose.policies import policy_notes
 from diag._diagnose.ranking import Suspect, gravest, ordered
 from diag._diagnose.sufficiency import doubts, limits
 from diag._diagnose.unread import unread_inputs

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from diag._daemons.meanings import meaning_of
 from diag._model.checkup import Checkup, DaemonRow
 from diag._model.diagnosis import Capture, Daemon, DaemonState, Diagnosis, ListedNodes
 from diag._model.events import UNTRACED
 from diag._model.node_sets import expand, fold, short_name
-from diag._model.phrases import series
+from diag._model.phrases import plural, series
 from diag._model.snapshots import Node
 from diag._rules.cause import Fault
 from diag._rules.logged import host_ties
@@ -21,6 +22,7 @@ from diag._state.trackers.deaths import Deaths
 from diag._state.trackers.roll_call import RollCall
 
 _LEAST_GENTLE_FIRST = ("strace", "ebpf", UNTRACED)
+MOST_JOBS = 3  # of an array
 
 
 def tied_to_node(state: State, fault: Fault) -> Fault:
@@ -100,3 +102,20 @@ def _listed_nodes(state: State) -> Iterator[ListedNodes]:
         yield ListedNodes(
             nodes=fold(hosts), count=len(hosts), state=states, reason=rows[0].reason or ""
         )
+
+
+def job_notes(state: State) -> Iterator[str]:
+    """How the job that a check was asked about stands."""
+    jobs = state[Cluster].jobs if state.checkup and state.checkup.job else []
+    for job in jobs[:MOST_JOBS]:
+        meaning = meaning_of(job.reason, job.scheduler) if job.reason else None
+        ended = "has failed" if job.has_failed else "has ended"
+        words = [
+            f"Job {job.id} {ended if job.state == 'ended' else f'is {job.state}'}",
+            f" on {job.nodes}" if job.nodes else "",
+            f" ({job.reason})." if job.reason else ".",
+            f" {meaning.means}" if meaning else "",
+        ]
+        yield "".join(words)
+    if more := len(jobs[MOST_JOBS:]):
+        yield f"The scheduler lists {plural(more, 'more job')} with it."

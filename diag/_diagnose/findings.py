@@ -70,9 +70,10 @@ def _context(state: State, fault: Fault, advice: Advice) -> list[Quote]:
     """The settings that the fix is about, and the listed job that the fault is about."""
     settings = filter(None, (state[Config].setting(name.text) for name in advice.settings))
     quotes = [Quote(row, "the setting") for row in settings][:MOST_SETTINGS]
-    if job := state[Cluster].job(fault.subject.job or ""):
+    if fault.subject.job and (job := state[Cluster].job(fault.subject.job)):
         quotes.append(Quote(job, "the job"))
-    return [each for each in quotes if all(each.record is not q.record for q in fault.evidence)]
+    cited = {(q.record.source, q.record.line, q.record.text) for q in fault.evidence}
+    return [q for q in quotes if (q.record.source, q.record.line, q.record.text) not in cited]
 
 
 def _fitting_advice(cause: Cause, fault: Fault, situation: Situation) -> Advice:

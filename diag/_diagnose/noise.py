@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from diag._model.calls import ACCEPTS, FUTEXES, PATH_CALLS, READS
+from diag._model.calls import ACCEPTS, CHILD_WAITS, FUTEXES, PATH_CALLS, READS
 from diag._state.state import State
 from diag._state.trackers.bad_descriptors import SHORTEST_SWEEP, BadDescriptors
 from diag._state.trackers.failures import Failures
@@ -19,7 +19,7 @@ HARMLESS = (
     ("ENOENT", PATH_CALLS, "is how programs search for libraries and optional files"),
     ("EINPROGRESS", {"connect"}, "is how a non-blocking connect begins"),
     ("ENOTTY", {"ioctl"}, "answers the question 'is this a terminal?'"),
-    ("ECHILD", {"wait4", "waitid", "waitpid"}, "ends a round of reaping children"),
+    ("ECHILD", CHILD_WAITS, "ends a round of reaping children"),
     ("ENOSYS", {"clone3", "statx", "faccessat2", "close_range", "rseq"}, "leads to an older call"),
 )
 
@@ -45,6 +45,6 @@ def _candidates(state: State) -> Iterator[tuple[int, str, str]]:
         "EBADF",
         "on one number after another is a sweep before an exec",
     )
-    resolvers = state[Lookups].resolvers.values()
+    resolvers = [each for each in state[Lookups].resolvers.values() if not each.nscd_refused]
     probes = sum(each.nscd_failures.count for each in resolvers if each.nscd_failures)
     yield probes, "nscd's ENOENT", "is glibc checking for a cache that this host does not run"

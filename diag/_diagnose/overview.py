@@ -11,6 +11,7 @@ from diag._model.source import Source
 from diag._state.identity import main_process, name_of, pid_of
 from diag._state.state import State
 from diag._state.trackers.listings import Listings
+from diag._state.trackers.remarks import Remarks
 from diag._state.trackers.totals import Totals
 
 
@@ -19,7 +20,7 @@ def describe(state: State, conclusion: Diagnosis) -> Diagnosis:
     totals = state[Totals]
     diagnosis = replace(
         conclusion,
-        notes=tuple(dict.fromkeys([*conclusion.notes, *totals.remarks])),
+        notes=tuple(dict.fromkeys([*conclusion.notes, *state[Remarks].remarks])),
         syscalls={name: CallCount(**asdict(n)) for name, n in totals.counts().items()},
         functions={k: CallCount(**asdict(n)) for k, n in totals.counts(library=True).items()},
         inputs=_inputs(state.sources),
@@ -75,7 +76,7 @@ def _configuration(state: State) -> tuple[Configuration, ...]:
         Configuration(
             path=path,
             digest=file.digest,
-            newer_than_loaded=bool(file.loaded and file.modified > file.loaded),
+            newer_than_loaded=file.is_newer_than_loaded,
         )
         for path, file in latest.items()
     )

@@ -11,24 +11,6 @@ from diag._state.state import State
 from diag._state.trackers.cluster import Cluster
 
 LONGEST_REASON = 60
-MOST_JOBS = 3  # of an array
-
-
-def job_notes(state: State) -> Iterator[str]:
-    """How the job that a check was asked about stands."""
-    jobs = state[Cluster].jobs if state.checkup and state.checkup.job else []
-    for job in jobs[:MOST_JOBS]:
-        meaning = meaning_of(job.reason, job.scheduler) if job.reason else None
-        ended = "has failed" if job.has_failed else "has ended"
-        words = [
-            f"Job {job.id} {ended if job.state == 'ended' else f'is {job.state}'}",
-            f" on {job.nodes}" if job.nodes else "",
-            f" ({job.reason})." if job.reason else ".",
-            f" {meaning.means}" if meaning else "",
-        ]
-        yield "".join(words)
-    if more := len(jobs[MOST_JOBS:]):
-        yield f"The scheduler lists {plural(more, 'more job')} with it."
 
 
 def policy_notes(state: State) -> Iterator[str]:

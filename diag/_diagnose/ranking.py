@@ -12,7 +12,7 @@ from diag._model.logs import LogLine
 from diag._model.node_sets import expand
 from diag._model.source import Quotable, seconds_between
 from diag._rules.cause import Cause, Fault, Urgency
-from diag._rules.effects import Level, Tie
+from diag._rules.effects import Level, Tie, thread_tie
 from diag._rules.logged import host_ties
 
 NEAR = 60.0  # seconds between evidence that is tied by time
@@ -66,7 +66,7 @@ class Suspect:
             (Tie.ENDPOINT, subject.endpoint),
             *host_ties([subject.host, *expand(subject.hosts or "")]),
             (Tie.PATH, subject.path),
-            *((Tie.THREAD, (r.source.trace, r.tid)) for r in records if isinstance(r, Call)),
+            *(thread_tie(r.source, r.tid) for r in records if isinstance(r, Call)),
         }
         return {tie for tie in ties if tie[1] is not None} | self.fault.ties
 
@@ -91,7 +91,7 @@ class Suspect:
     def _outlasts(self, other: "Suspect") -> bool:
         if other.is_over:
             return not ends_with(self.fault, other.fault)
-        return other.fault.urgency is Urgency.QUIET > self.fault.urgency
+        return other.fault.urgency is Urgency.QUIET and self.fault.urgency < Urgency.QUIET
 
     def _shares_process(self, other: "Suspect") -> bool:
         mine, theirs = self.fault.subject, other.fault.subject

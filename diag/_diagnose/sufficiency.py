@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from diag._daemons import is_daemon, profile_named
 from diag._model.calls import FUTEXES, READS, WRITES
 from diag._model.events import UNTRACED, CaptureInfo
+from diag._model.phrases import series
 from diag._model.source import is_later
 from diag._rules.excerpts import ENOUGH_CALLS, ENOUGH_SECONDS, has_enough_log, is_long_enough
 from diag._state.state import State
@@ -14,6 +15,7 @@ from diag._state.trackers.deaths import Deaths
 from diag._state.trackers.facts import EXITED, FATAL, Facts
 from diag._state.trackers.failed_exits import FailedExits
 from diag._state.trackers.logs_read import LogsRead
+from diag._state.trackers.remarks import Remarks
 from diag._state.trackers.totals import Totals
 from diag._state.trackers.wait_chains import WaitChains
 
@@ -61,19 +63,19 @@ def _heir_of(state: State, trace: Trace) -> Task | None:
 def _doubts(state: State) -> Iterator[str]:
     listings = {node.source for node in state[Cluster].nodes}  # one unread row may be the fault
     if unread := [s.name for s in state.sources if not s.skipped and s.unread * 2 > s.lines]:
-        yield f"Most of {', '.join(unread[:3])} was not understood."
+        yield f"Most of {series(unread, 3)} was not understood."
     elif unread := [s.name for s in state.sources if s in listings and s.unread]:
-        yield f"Part of what the scheduler says in {', '.join(unread[:3])} was not understood."
+        yield f"Part of what the scheduler says in {series(unread, 3)} was not understood."
     if any(source.cut for source in state.sources):
         yield "No known fault is in the part that could be read."
-    if side_effect := state[Totals].side_effect:
+    if side_effect := state[Remarks].side_effect:
         yield side_effect
     elif ending := state[FailedExits].with_status:
         yield (
             f"The process exited with status {ending.status}, for no reason that diag knows. "
             "Its last output and the end of its log may say why."
         )
-    yield from state[Totals].doubts
+    yield from state[Remarks].doubts
     for capture in state.captures.values():
         yield from _live_doubts(state, capture)
     if not state.capture:
@@ -81,8 +83,8 @@ def _doubts(state: State) -> Iterator[str]:
 
 
 def _live_doubts(state: State, capture: CaptureInfo) -> Iterator[str]:
-    if standstill := state[WaitChains].standstill(capture.pid):
-        yield standstill
+    if stuck := state[WaitChains].uninterruptible_wait(capture.pid):
+        yield stuck
     if capture.lost > sum(trace.calls for trace in state.traces.values()):
         yield "Most events were lost. Attach again when the host is less busy."
     if not capture.has_log and _shows_nothing(state, capture):

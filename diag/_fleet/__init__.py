@@ -55,9 +55,9 @@ def ask(
     ssh: Ssh,
     advance: Callable[[], None],
 ) -> list[Answer]:
-    """An answer from each of the nodes in `targets`, by daemon, of which `check` takes none.
+    """An answer from each node. `targets` has them by daemon, which is "" for `check`.
 
-    Each calls `advance` once.
+    `advance` is called once for each answer.
     """
     answers = []
     whole = {daemon: [*arguments, "--", *filter(None, [daemon])] for daemon in targets}

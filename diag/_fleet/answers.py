@@ -4,10 +4,20 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from diag._fleet.ssh import Cut, Reply
-from diag._model.diagnosis import Confidence, Diagnosis, Finding, Lead, NodeState, Severity, Verdict
+from diag._model.diagnosis import (
+    Confidence,
+    Diagnosis,
+    Entry,
+    Finding,
+    Lead,
+    NodeState,
+    Severity,
+    Verdict,
+)
+from diag._model.errors import CANNOT_WORK
 from diag._model.secrets import without_secrets
 from diag._report.json import from_document
 
@@ -16,7 +26,7 @@ NO_DIAG = "(see --remote-command and --push)"
 TOO_OLD = "its diag is too old for `check`; upgrade it, or give `diag fleet` a daemon's name"
 LONGEST_REASON = 300
 LAST_ERRORS = 4096  # bytes at the end of standard error in which the reason is looked for
-SSH_FAILED, CANNOT_WORK, NOT_FOUND = 255, 2, 127
+SSH_FAILED, NOT_FOUND = 255, 127
 
 # Thousands of answers are held at once, so the rest of a report is dropped.
 _KEPT = (
@@ -38,12 +48,12 @@ _NOT_RUNNING = re.compile(r"No process is called |Process N has exited|.* exited
 _NO_CHECK = re.compile(r"No such command \W?check\b")
 _SUDO_REFUSED = re.compile(r"sudo(-rs)?: |.* is not (in the sudoers file|allowed to)")
 _SSH_CHATTER = re.compile(r"Warning: Permanently added|Connection (to|closed by|reset by) \S+ port")
-_ADDRESS = re.compile(r"\b\d+(\.\d+){3}\b|\b[\da-f]{1,4}(:[\da-f]{0,4}){2,7}\b")
+_ADDRESS = re.compile(
+    r"\b\d+(\.\d+){3}\b|\b(?!\d\d?:\d\d:\d\d(?![:\w]))[\da-f]{1,4}(:[\da-f]{0,4}){2,7}\b"
+)
 _PID = re.compile(r"(?<=\b[Pp][Ii][Dd] )\d+|(?<=\b[Pp]rocess )\d+")
 
 _VERDICTS = (NodeState.PROBLEM, NodeState.INCONCLUSIVE, NodeState.CLEAR)
-
-Entry = TypeVar("Entry", Finding, Lead)
 
 
 @dataclass(frozen=True, slots=True)
@@ -188,7 +198,8 @@ def _failure(reply: Reply, flaw: str) -> tuple[NodeState, str]:
     own = [number for number, line in enumerate(lines) if line.startswith("diag: ")]
     if reply.status == CANNOT_WORK and own:
         message = " ".join(lines[own[-1] :]).removeprefix("diag: ")
-        unprivileged = _NO_PRIVILEGE.search(message)
+        is_gone = _NOT_RUNNING.match(_PID.sub("N", message))  # the rest quotes its log
+        unprivileged = not is_gone and _NO_PRIVILEGE.search(message)
         return NodeState.UNPRIVILEGED if unprivileged else NodeState.FAILED, message
     if reply.status == 1 and (refusal := next(filter(_SUDO_REFUSED.match, lines), None)):
         return NodeState.UNPRIVILEGED, refusal

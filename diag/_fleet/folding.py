@@ -8,6 +8,7 @@ from diag._fleet.answers import Answer
 from diag._fleet.merging import gravest_first, hosts_of, merged_finding, merged_lead
 from diag._model.checkup import NOT_ASKED
 from diag._model.diagnosis import Diagnosis, Finding, Lead, NodeGroup, NodeState, Verdict
+from diag._model.events import SIDE_EFFECT
 from diag._model.node_sets import expand, fold, short_name
 from diag._model.phrases import plural, series
 
@@ -129,7 +130,7 @@ def _past(answers: Iterable[Answer]) -> list[Finding]:
 
 
 def _notes(answers: Sequence[Answer]) -> Iterator[str]:
-    """Why nodes could not tell, and which ones were traced the slow way or have an old diag."""
+    """The harm that tracing did, why nodes could not tell, and which used strace or are old."""
     doubts: dict[str, list[str]] = defaultdict(list)
     slowed = []
     for answer in answers:
@@ -137,8 +138,10 @@ def _notes(answers: Sequence[Answer]) -> Iterator[str]:
         if diagnosis and diagnosis.capture and diagnosis.capture.backend == "strace":
             slowed.append(answer.node)
         is_unsure = diagnosis and diagnosis.verdict is not Verdict.CLEAR
-        if diagnosis and is_unsure and answer.state is NodeState.INCONCLUSIVE:
-            for note in (each for each in diagnosis.notes if each != NOT_ASKED):
+        for note in diagnosis.notes if diagnosis else ():
+            if note.startswith(SIDE_EFFECT):
+                yield f"{answer.node}: {note}"
+            elif is_unsure and answer.state is NodeState.INCONCLUSIVE and note != NOT_ASKED:
                 doubts[note].append(answer.node)
     for note in sorted(doubts, key=lambda note: (-len(doubts[note]), note))[:MOST_NOTES]:
         yield f"{fold(doubts[note])}: {note}"

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from diag._fleet.answers import Entry
-from diag._model.diagnosis import Confidence, Finding, Lead, Severity, Subject
+from diag._model.diagnosis import Confidence, Entry, Finding, Lead, Severity, Subject
 from diag._model.instructions import Instruction
 from diag._model.node_sets import expand, fold
 from diag._report.contents import is_urgent

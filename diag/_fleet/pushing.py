@@ -14,7 +14,7 @@ from pathlib import Path
 
 from diag._fleet.ssh import Reply, Request
 from diag._live.programs import is_trusted
-from diag._model.errors import DiagError
+from diag._model.errors import CANNOT_WORK, DiagError
 
 FOLDERS = Path(__file__).with_name("folders.sh")
 _CHECKOUTS_BUILDS = Path(__file__).parents[2] / "dist"
@@ -75,7 +75,7 @@ class Push:
             return reply
         if not (file := self._files.get(machine[1].decode())):
             said = b"diag: There is no diag-%s to push; name it with --push-file." % machine[1]
-            return Reply(reply.node, status=2, stderr=bytearray(said))
+            return Reply(reply.node, status=CANNOT_WORK, stderr=bytearray(said))
         return (yield Request(shlex.join([*sudo, *file.receiver, *arguments]), file.path))
 
 

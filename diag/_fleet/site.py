@@ -13,9 +13,9 @@ from ClusterShell.NodeUtils import GroupResolverConfig, GroupResolverError, Grou
 from diag._fleet.ssh import Ssh
 from diag._model.errors import DiagError
 from diag._model.node_sets import MOST_NODES, size_of
+from diag._model.source import DAY
 
 TIME_TO_START = 50  # beyond the capture: logging in, loading the probe, writing the report
-LONGEST_WAIT = 86_400
 
 # A group's name is pasted into the shell command of its source, and a node's into ssh's arguments.
 _EXPRESSION = re.compile(r"(?:[\w.:@*,!&^-]|\[[\d,/-]+\])+", re.ASCII)
@@ -41,7 +41,7 @@ def ssh(
 ) -> Ssh:
     """The settings for ssh, from clush.conf where the user gave none."""
     timeout = timeout or duration + TIME_TO_START
-    if not 0 < duration < timeout <= LONGEST_WAIT:
+    if not 0 < duration < timeout <= DAY:
         raise DiagError(
             "No node could answer in time.",
             "--duration must be above 0 and below --timeout, which is a day at most.",

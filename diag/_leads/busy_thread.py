@@ -9,7 +9,8 @@ from diag._model.phrases import duration, who
 from diag._rules.busy_threads import BusyThread, busy_in_listings, busy_threads
 from diag._rules.cause import Fault, Quote, subject_of
 from diag._rules.clue import Clue, Sign
-from diag._rules.spinning import logged_lines, thread_tie
+from diag._rules.effects import thread_tie
+from diag._rules.spinning import logged_lines
 from diag._rules.stuck_calls import LONG
 from diag._state.state import State
 from diag._state.trackers.spins import Spins
@@ -50,7 +51,7 @@ def _silent(state: State) -> Iterator[Clue]:
 
 def _is_at_work(state: State, busy: BusyThread) -> bool:
     targets = state.captures.values()
-    is_a_job = any(is_daemon(each.process) for each in targets) and not busy.is_a_daemons
+    is_a_job = any(is_daemon(each.process) for each in targets) and not busy.is_in_a_daemon
     return is_a_job or (busy.is_calculating and not busy.waiter)
 
 
@@ -65,7 +66,7 @@ def _never_waiting(state: State, faults: Sequence[Fault]) -> Iterator[Clue]:
     explained = {tie for fault in faults for tie in fault.ties}
     for spin in state[Spins].spins:
         looks = [call for call in spin.sample if call.name in MULTIPLEXERS and call.timeout == 0]
-        if not looks or spin.ended or thread_tie(spin) in explained:
+        if not looks or spin.ended or thread_tie(spin.trace.source, spin.tid) in explained:
             continue
         # Lines that can be read show progress, and a pass over a long queue takes some seconds.
         seconds, lines = spin.calls.seconds or 0, logged_lines(spin)

@@ -31,7 +31,8 @@ def detect(state: State, faults: Sequence[Fault]) -> Iterator[Clue]:
             task = trace.tasks.get(streak.last.tid)
             if task and is_command(task.process):
                 continue
-            if streak.count >= REPEATED_IN_AN_EXCERPT if is_short else _persists(trace, streak):
+            is_repeated = streak.count >= REPEATED_IN_AN_EXCERPT
+            if (is_short and is_repeated) or (not is_short and _persists(trace, streak)):
                 yield _clue(state, trace, streak)
 
 
@@ -67,8 +68,8 @@ def _persists(trace: Trace, streak: Tally[Call]) -> bool:
 
 
 def _clue(state: State, trace: Trace, streak: Tally[Call]) -> Clue:
-    call, task = streak.last, trace.tasks.get(streak.last.tid)
-    process = task.process if task else trace.root
+    call = streak.last
+    process = trace.process_of(call.tid)
     subject = subject_of(state, process, endpoint=call.address, path=call.path)
     span = f", in {duration(streak.seconds or 0)}" if (streak.seconds or 0) >= PERSISTENT else ""
     tries = f"The last {streak.count:,} tries all failed{span}."

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from diag._model.calls import FUTEXES, WRITES, Call
+from diag._model.calls import CHILD_WAITS, FUTEXES, WRITES, Call
 from diag._model.phrases import duration, plural
 from diag._rules.cause import Fault, Quote, quoted
 from diag._rules.clue import Clue, Sign, has_fault_in
@@ -18,15 +18,7 @@ from diag._rules.stuck_calls import (
     pending_calls,
     waits_for_a_lock,
 )
-from diag._rules.waiting import (
-    CHILD_WAITS,
-    FOR_A_LOCK,
-    IN_THE_KERNEL,
-    Oddness,
-    Waiting,
-    clue_of,
-    waiting_in,
-)
+from diag._rules.waiting import FOR_A_LOCK, IN_THE_KERNEL, Oddness, Waiting, clue_of, waiting_in
 from diag._state.state import State
 from diag._state.trackers.logs_read import LogsRead
 from diag._state.trackers.recent_calls import RecentCalls

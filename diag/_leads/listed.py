@@ -16,6 +16,7 @@ from diag._rules.nodes import (
     is_out,
     is_the_schedulers_doing,
     lingering_jobs,
+    nodes_held_by,
     seconds_since_end,
 )
 from diag._state.state import State
@@ -82,7 +83,7 @@ def _of_lingering_jobs(state: State, faults: Sequence[Fault]) -> Iterator[Clue]:
     if not jobs or any(own & fault.ties for fault in faults):
         return
     job = max(jobs, key=seconds_since_end)
-    hosts = fold(name for nodes in {each.nodes for each in jobs} for name in expand(nodes or ""))
+    hosts = fold(nodes_held_by(jobs))
     others = f", like {plural(len(jobs) - 1, 'more job')}" if jobs[1:] else ""
     yield Clue(
         key="job:ending",

@@ -7,7 +7,13 @@ from diag._model.phrases import duration, who
 from diag._model.source import seconds_between
 from diag._rules.cause import Fault, Quote, quoted, subject_of
 from diag._rules.clue import Clue, Sign, has_fault_in
-from diag._rules.daemon_deaths import may_be_a_job, name_of_dead, parent_name, was_asked_for
+from diag._rules.daemon_deaths import (
+    may_be_a_job,
+    name_of_dead,
+    parent_name,
+    was_asked_for,
+    who_died,
+)
 from diag._rules.excerpts import is_excerpt
 from diag._rules.stuck_calls import LONG
 from diag._state.identity import main_processes
@@ -32,7 +38,7 @@ def _of_death(state: State, deaths: list[Death]) -> Clue | None:
     if not is_excerpt(state) and (death.signal not in FAULTS or may_be_a_job(state, death)):
         return None
     name, parent = name_of_dead(state, death), parent_name(state, death)
-    child = name if name and name != parent else f"A child of {parent or 'the process'}"
+    child = who_died(name, parent)
     pid = f" (pid {death.life.pid})" if death.life.pid else ""
     origin = death.life.signals.get(death.signal)
     return Clue(

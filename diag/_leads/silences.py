@@ -23,8 +23,7 @@ def detect(state: State, faults: Sequence[Fault]) -> Iterator[Clue]:
         seconds, before, after = silence
         if has_fault_in(faults, before.source) or not _stands_out(state, trace, silence):
             continue
-        task = trace.tasks.get(before.tid)
-        subject = subject_of(state, task.process if task else trace.root)
+        subject = subject_of(state, trace.process_of(before.tid))
         summary = f"{who(subject)} made no call for {duration(seconds)} after {before.name}. "
         if before.duration is None and (waiting := waiting_by_name(before)) != IN_THE_KERNEL:
             summary += f"That call was probably waiting for {waiting.what}; strace -T would tell."

@@ -24,7 +24,7 @@ _DOINGS = (
     (r"connect", "waits for a connection to open", UNSURE),
     (r"accept|poll|select|sleep|pause|sig(timed)?wait|sigsuspend", "waits for work", IDLE),
     (r"wait4|waitp?id", "waits for a child", UNSURE),
-    (r"read\b|recv", "waits for data", UNSURE),
+    (r"(?<!th)read\b|recv", "waits for data", UNSURE),
     (r"write|send", "waits to write", UNSURE),
 )
 _SCHEDULER = re.compile(r"switch_to|schedule")

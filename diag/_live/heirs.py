@@ -7,11 +7,7 @@ from diag._daemons import is_daemon, profile_named
 from diag._live.proc import procfs
 from diag._live.target import Target, find_target
 from diag._model.errors import NoSuchProcess
-from diag._model.events import Exit, Signal
-
-# A daemon that detaches or hands over leaves a child that is a little older than its own end.
-HANDOVER = 5.0  # seconds
-_REQUESTS_TO_STOP = ("SIGTERM", "SIGINT", "SIGQUIT")
+from diag._model.events import HANDOVER, SHUTDOWN_SIGNALS, Exit, Signal
 
 
 class Departure:
@@ -29,7 +25,7 @@ class Departure:
             return
         if isinstance(record, Exit):
             self.exit = record
-        elif record.name in _REQUESTS_TO_STOP:
+        elif record.name in SHUTDOWN_SIGNALS:
             self._was_told_to_stop = True
 
     @property

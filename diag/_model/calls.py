@@ -16,8 +16,12 @@ def _names(text: str) -> frozenset[str]:
 
 OPENS = _names("open openat openat2 creat")
 ACCEPTS = _names("accept accept4")
+DUPS = _names("dup dup2 dup3")
+# The probe records the close of whatever one of these opened.
+FOLLOWED_OPENINGS = OPENS | ACCEPTS | DUPS | {"socket"}
 FORKS = _names("fork vfork clone clone3")
 EXECS = _names("execve execveat")
+CHILD_WAITS = _names("wait4 waitpid waitid")
 READS = _names("read readv pread pread64 preadv preadv2 recv recvfrom recvmsg recvmmsg")
 WRITES = _names("write writev pwrite pwrite64 pwritev pwritev2 send sendto sendmsg sendmmsg")
 SYNCS = _names("fsync fdatasync sync_file_range syncfs sync msync")
@@ -131,7 +135,7 @@ class Call:
         found = notation.strings(self._after_descriptor)
         if "msg" in self.name:  # the address comes first
             found = notation.strings(self.args.partition("msg_iov")[2])
-        elif "v" in self.name.removeprefix("recv"):
+        elif "v" in self.name.removeprefix("recv"):  # readv, writev: several buffers
             return b"".join(found)
         return found[0] if found else b""
 
@@ -172,6 +176,12 @@ class Call:
         sets = notation.split_arguments(notation.undecorated(self.args))[1:4]
         pairs = zip(("IN", "OUT", "PRI"), sets, strict=False)
         return _events([(fd, way) for way, fds in pairs if "[" in fds for fd in _FD.findall(fds)])
+
+    @property
+    def awaited_child(self) -> int | None:
+        """The pid that a wait for one child names."""
+        pid = self.number(1 if self.name == "waitid" else 0) if self.name in CHILD_WAITS else None
+        return pid if pid and pid > 0 else None
 
     @property
     def ready(self) -> dict[int, set[str]]:

@@ -6,7 +6,7 @@ scripts/schema.py makes diag/schema.json from them, with the comments as descrip
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 Count = Annotated[int, {"minimum": 0}]
 
@@ -221,3 +221,6 @@ class Diagnosis:
     listed_nodes: tuple[ListedNodes, ...] = ()  # From diag check: this node, and any that are out.
     addresses: tuple[str, ...] = ()  # From diag check: the host's own.
     job: str | None = None  # From diag check: the job that was asked about.
+
+
+Entry = TypeVar("Entry", Finding, Lead)

@@ -41,7 +41,7 @@ def from_schedulers(role: str, name: str) -> tuple[Any, ...]:
 
 
 def read_toml(file: Path) -> dict[str, Any]:
-    return tomllib.loads(file.read_text(encoding="utf-8"))
+    return tomllib.loads(file.read_text(encoding="utf-8-sig"))
 
 
 def with_schedulers(file: Path) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+DNS_PORT = 53
 LONGEST_LABEL = 63
 _HEADER = 12
 _LABEL = re.compile(rb"[\w*-]*")

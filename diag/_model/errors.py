@@ -1,5 +1,7 @@
 """The exceptions that diag raises on purpose."""
 
+CANNOT_WORK = 2  # the exit status after a DiagError
+
 
 class DiagError(Exception):
     """diag could not do its job; `remedy` says what the user can do about it."""
@@ -14,5 +16,5 @@ class NoSuchProcess(DiagError):
     """The target is not running."""
 
     def with_ending(self, lines: tuple[str, ...]) -> "NoSuchProcess":
-        """The same error, with what its log tells in place of guesses."""
+        """The same error, with these lines on how the daemon ended as its remedy."""
         return NoSuchProcess(self.message, "\n".join(lines) or self.remedy)

@@ -7,6 +7,11 @@ from diag._model.calls import Call
 from diag._model.source import Source
 
 UNTRACED = "none"  # the back end of a daemon that was only looked at
+SIDE_EFFECT = "diag's strace may have ended"  # begins the note on such harm
+STOPPING_SIGNALS = frozenset({"SIGSTOP", "SIGTSTP", "SIGTTIN", "SIGTTOU"})
+SHUTDOWN_SIGNALS = frozenset({"SIGTERM", "SIGINT", "SIGQUIT"})
+# A daemon that detaches or hands over leaves a child that is a little older than its own end.
+HANDOVER = 5.0  # seconds
 
 
 @dataclass(slots=True, eq=False)

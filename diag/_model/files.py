@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 
 Kind = Literal["file", "socket", "pipe", "other", "unknown"]
 WILDCARDS = frozenset({"0.0.0.0", "::", "*"})
+STREAMS = {0: "standard input", 1: "standard output", 2: "standard error"}
+FIRST_UNRESERVED, FIRST_EPHEMERAL = 1024, 32768  # ports
 
 _HOST_AND_PORT = re.compile(r"(.+):([0-9]{1,5})")
 

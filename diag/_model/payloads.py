@@ -31,9 +31,9 @@ _BINARY = re.compile(r"[\0-\x06\x0e-\x1a\x1c-\x1f]")
 _HEX_ESCAPE = re.compile(r"\\\\|\\x(..)(?=([0-9])?)")
 
 
-def decoded(spelled: str) -> str:
+def decoded(text: str) -> str:
     """A string of strace's, with a character for each byte."""
-    return notation.unescape(spelled).decode("latin-1")
+    return notation.unescape(text).decode("latin-1")
 
 
 def spelled_in_hex(data: str) -> str:

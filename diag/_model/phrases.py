@@ -4,9 +4,12 @@ from collections.abc import Iterable
 
 from diag._model.calls import Call
 from diag._model.diagnosis import Subject
+from diag._model.files import OpenFile
 from diag._model.frames import is_of_the_c_library, place_of
+from diag._model.source import DAY
 
-MINUTE, HOUR, DAY = 60, 3600, 86400
+MINUTE, HOUR = 60, 3600
+LONGEST_REASON = 200  # characters
 
 
 def who(subject: Subject) -> str:
@@ -45,6 +48,17 @@ def series(items: Iterable[object], most: int = 4, last: str = "and") -> str:
     if len(names) > most:
         names[most:] = [f"{len(names) - most:,} more"]
     return f" {last} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def fd_in_words(fd: int, file: OpenFile) -> str:
+    return f"fd {fd}" if file.kind == "unknown" else f"fd {fd} ({file})"
+
+
+def as_reason(message: str) -> str:
+    """A logged message as the end of a sentence: short, and without its level."""
+    level, _, rest = message.partition(": ")
+    text = rest if level.lower() in ("error", "fatal") else message
+    return text.strip()[:LONGEST_REASON].rstrip(".") + "."
 
 
 def code_behind(call: Call) -> str | None:

@@ -201,6 +201,10 @@ class ConfigFile(Row):
     modified: float
     loaded: float | None = None  # when the daemon last read it
 
+    @property
+    def is_newer_than_loaded(self) -> bool:
+        return bool(self.loaded and self.modified > self.loaded)
+
 
 @dataclass(slots=True, eq=False, kw_only=True)
 class CpuSamples(Row):

@@ -74,7 +74,7 @@ def is_later(record: Quotable, other: Quotable) -> bool:
 
 
 def _clock(record: Quotable) -> Clock:
-    """A mail may hold dated log lines beside calls that have only the time of day."""
+    """The clock of this record's own time: a mail may mix dates and times of day."""
     if (record.time or 0) > YEARS:
         return Clock.EPOCH
     return Clock.TIME_OF_DAY if record.source.clock is Clock.EPOCH else record.source.clock

@@ -138,7 +138,7 @@ class Contents:
         if not (window and window.since > 0 and (start := start_for(fd, window.since))):
             return []
         counted.go_to(start.offset)
-        window.dropped(start.began)
+        window.note_dropped(start.began)
         source.lines = start.lines_before or 0
         text = f"{source.name} was read from byte {start.offset}, and its lines count from there."
         return [] if start.lines_before else [Remark(text)]

@@ -12,8 +12,9 @@ from diag._readers.listings import ListingReader
 from diag._readers.listings.pid_inference import PidInference
 from diag._readers.logs import LogReader
 from diag._readers.paste import commands, prose
+from diag._readers.paste.kinds import Kind
 from diag._readers.paste.markup import bare
-from diag._readers.paste.mender import Kind, Line, Mender
+from diag._readers.paste.mender import Line, Mender
 from diag._readers.strace import StraceReader, grammar
 from diag._readers.strace.fast import WARM_UP, read_ordinary
 from diag._readers.wrapped import unwrapped
@@ -123,8 +124,7 @@ class TextReader:
                 self._repairs, self._plain_logs, strace.ordinary = self._mender.repairs, 0, 0
 
     def _begins_a_call(self, raw: str) -> bool:
-        head = grammar.HEAD.match(raw.lstrip())
-        if not head or not grammar.is_surely_a_record(head):
+        if not grammar.record_head(raw.lstrip()):
             return False
         self._route(self._mender.release())
         return self.strace.is_between_calls and self.strace.ordinary >= WARM_UP
@@ -141,6 +141,7 @@ class TextReader:
 
     def _took_as_log(self, number: int, raw: str) -> bool:
         self._route(self._mender.release())
+        # After strace[PID]: or ltrace[PID]:, the journal holds a call and not a message.
         records = None if "trace[" in raw else self._logs.read(number, raw.rstrip())
         if records is not None:
             self._logs.source.lines += 1

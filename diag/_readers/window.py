@@ -64,7 +64,7 @@ class Window:
     def since(self) -> float:
         return self._bounds[Clock.EPOCH][0]
 
-    def dropped(self, moment: float) -> None:
+    def note_dropped(self, moment: float) -> None:
         """Something of this date lies outside."""
         self._dropped = True
         self._span = min((moment, *self._span)), max((moment, *self._span))
@@ -86,8 +86,8 @@ class Window:
                 self._kept = True
                 return [run]
             if late < first or last < early:
-                self.dropped(early)
-                self.dropped(late)
+                self.note_dropped(early)
+                self.note_dropped(late)
                 return []
         return filter(self._keeps, run)
 
@@ -104,7 +104,7 @@ class Window:
             return True
         self._dropped = True
         if source.clock is Clock.EPOCH:
-            self.dropped(moment)
+            self.note_dropped(moment)
         return False
 
     def finish(self) -> list[Record]:

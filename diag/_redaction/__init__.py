@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from diag._model.diagnosis import Diagnosis, Finding, Lead, Subject
+from diag._model.diagnosis import Diagnosis, Entry, Subject
 from diag._model.records import Record
 from diag._model.texts import with_texts
 from diag._redaction.records import Records
@@ -14,7 +14,6 @@ from diag._redaction.texts import Texts
 _OWN_WORDS = ("id", "kinds", "backend", "digest", "function", "syscalls", "functions")
 
 T = TypeVar("T")
-Entry = TypeVar("Entry", Finding, Lead)
 
 
 class Redactor:

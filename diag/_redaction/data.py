@@ -38,6 +38,7 @@ class Request(NamedTuple):
 
 
 def learn_from_lookup(data: str, names: Names) -> None:
+    """Learn the name in a DNS question, an nscd lookup or a scheduler's request."""
     if header := _DNS.match(data):
         names.learn_host(_question(data, header.end())[0], is_sure=False)  # it may be cut
     elif request := _NSCD.match(data):

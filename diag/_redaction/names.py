@@ -56,11 +56,11 @@ class Names:
                 if re.search("[a-z]", domain) and not domain.endswith(".arpa"):
                     self.learn_host(domain, is_sure=is_sure)
                 continue
-            host = re.sub(r"^\d{1,2}(?=[a-z]{3})", "", host)
+            host = re.sub(r"^\d{1,2}(?=[a-z]{3})", "", host)  # a wire format's length
             if domain in CERTAIN_ENDINGS:
                 domain = f"{host}.{domain}"
             elif host not in universal() or domain:
-                self._enrol(self._hosts, "host", _NUMBER.sub("#", host), host)
+                self._enrol(self._hosts, "host", _shape(host), host)
                 if is_sure and host in ORDINARY:
                     self._sure_words.add(host)
             self.learn_domain(domain)
@@ -97,7 +97,7 @@ class Names:
         if not word or _STAND_IN.search(word[0]):
             return text
         for part in _START_OF_PART.finditer(text, word.start()):
-            if _NUMBER.sub("#", text[part.start() :].partition("[")[0].lower()) in self._beginnings:
+            if _shape(text[part.start() :].partition("[")[0]) in self._beginnings:
                 return text[: part.start()]
         return text
 
@@ -143,7 +143,7 @@ class Names:
         return None if len(name) < DISTINCTIVE or is_common(name.lower()) else self._known(name)
 
     def _known(self, name: str) -> str | None:
-        if host := self._hosts.get(_NUMBER.sub("#", name.lower())):
+        if host := self._hosts.get(_shape(name)):
             return host + "-".join(_NUMBER.findall(name))
         return self._users.get(name.lower())
 
@@ -184,11 +184,11 @@ class Names:
 
     def is_host(self, word: str) -> bool:
         """Whether it is a host's name or stand-in, whatever its numbers are."""
-        shape = _NUMBER.sub("#", word.lower())
+        shape = _shape(word)
         return shape in self._hosts or bool(_STAND_IN.fullmatch(shape.removesuffix("#")))
 
     def _knows(self, name: str) -> bool:
-        return name in self._users or _NUMBER.sub("#", name) in self._hosts
+        return name in self._users or _shape(name) in self._hosts
 
     def _label_begun(self, text: str) -> str | None:
         """The stand-in of a label that begins so: tracers and daemons cut names short."""
@@ -206,3 +206,8 @@ def may_be_private(name: str) -> bool:
 def letters(number: int) -> str:
     """a to z, then aa: digits would run into a host's own."""
     return (letters(number // 26 - 1) if number >= 26 else "") + ascii_lowercase[number % 26]
+
+
+def _shape(name: str) -> str:
+    """The name in lower case, with # for each number or range."""
+    return _NUMBER.sub("#", name.lower())

@@ -117,6 +117,9 @@ class Records:
             return type(value)(map(self.copy, value))
         if isinstance(value, dict):
             return {key: self.copy(item) for key, item in value.items()}
+        if isinstance(value, LibraryCall):  # its arguments alone do not show that they are data
+            name = value.name.removeprefix("SYS_")
+            value = replace(value, args=with_strings(name, value.args, self._disguise, str))
         if isinstance(value, ProcessInfo) and value.command:  # an option tells of the next word
             line = without_secrets("\0".join(value.command))
             value = replace(value, command=tuple(line.split("\0")))

@@ -67,7 +67,7 @@ def _headline(diagnosis: Diagnosis) -> str:
     if diagnosis.leads:
         outcome = f"{contents.outcome(diagnosis)}: {_with_quote(diagnosis.leads[0])}"
     elif diagnosis.verdict is Verdict.CLEAR:
-        outcome = f"no known fault{contents.recovery(diagnosis)}"
+        outcome = contents.outcome(diagnosis) + contents.recovery(diagnosis)
     else:
         outcome = "too little was seen to tell"
     return ": ".join(filter(None, [contents.process_of(diagnosis), outcome]))

@@ -29,7 +29,7 @@ class BusyThread:
     seconds: float  # since its last call, during which it ran or waited for a CPU
     cpu_seconds: float  # of those, how many it ran
     samples: list[CpuSamples]  # the hottest first
-    is_a_daemons: bool
+    is_in_a_daemon: bool
     waiter: Quote | None  # shows that something waits for it
 
     @property
@@ -46,7 +46,7 @@ class BusyThread:
     def is_spinning(self) -> bool:
         """A scheduler's daemon never computes for so long. Any other program may."""
         holds_up_others = self.waiter is not None and not self.is_calculating
-        return not self.is_starved and (self.is_a_daemons or holds_up_others)
+        return not self.is_starved and (self.is_in_a_daemon or holds_up_others)
 
     @property
     def place(self) -> str:
@@ -67,7 +67,8 @@ class BusyThread:
 def busy_threads(state: State) -> list[BusyThread]:
     """Those that were silent for most of a live capture; any that was sampled comes first."""
     observed = state.capture.seconds if state.capture else 0
-    enough, found = min(2 * LONG, max(SHORT, MOSTLY * observed)), []
+    enough = min(2 * LONG, max(SHORT, MOSTLY * observed))
+    found = []
     for thread in state[WaitChains].threads:
         if (seconds := _silent_for(state, thread)) >= enough:
             busy = BusyThread(
@@ -136,6 +137,6 @@ def _place(frame: Frame) -> str:
 def busy_in_listings(state: State) -> list[ProcessInfo]:
     """The processes that use a full core in top or ps, beside a trace with no calls."""
     is_traced = any("strace" in each.kinds and not each.live for each in state.sources)
-    if not is_traced or any(trace.calls for trace in state.traces.values()):
+    if not is_traced or state.has_calls:
         return []
     return [info for info in state[Listings].rows(ProcessInfo) if (info.cpu or 0) >= FULL_CORE]

@@ -12,8 +12,6 @@ from diag._state.state import State
 from diag._state.trackers.config import Config
 from diag._state.trackers.waits import Wait, Waits
 
-_CHILD_WAITS = {"wait4", "waitpid", "waitid"}
-
 
 class ChildWait(NamedTuple):
     wait: Wait
@@ -32,9 +30,7 @@ class ChildWait(NamedTuple):
 def child_waits(state: State) -> Iterator[ChildWait]:
     """The long waits for one child in particular. A supervisor waits for any."""
     for wait in state[Waits]:
-        call = wait.longest
-        pid = call.number(1 if call.name == "waitid" else 0) if call.name in _CHILD_WAITS else None
-        if pid and pid > 0:
+        if pid := wait.longest.awaited_child:
             child = wait.task.process.trace.tasks.get(pid)
             yield ChildWait(wait, pid, child.process.executed if child else None)
 

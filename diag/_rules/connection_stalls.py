@@ -4,14 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from diag._model.calls import ACCEPTS, POLLS, READS, SELECTS, WRITES, Call
-from diag._model.files import OpenFile
+from diag._model.files import FIRST_EPHEMERAL, FIRST_UNRESERVED, OpenFile
 from diag._state.state import State
 from diag._state.table import CONNECTING, UNANSWERED, Descriptor
 from diag._state.tasks import Process
 from diag._state.trackers.listings import Listings
 from diag._state.trackers.waits import TIME_OUT, Waits
-
-FIRST_UNRESERVED, FIRST_EPHEMERAL = 1024, 32768
 
 
 @dataclass(frozen=True)

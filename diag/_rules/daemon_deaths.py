@@ -6,8 +6,10 @@ from itertools import pairwise
 
 from diag._daemons import Kind, fact_kind, is_daemon, profile_named
 from diag._daemons.profile import Repeats
+from diag._model.node_sets import short_name
 from diag._model.source import is_later, seconds_between
 from diag._rules.cause import Urgency
+from diag._rules.logged import host_of
 from diag._state.fact import Fact
 from diag._state.identity import name_of
 from diag._state.state import State
@@ -44,6 +46,11 @@ def name_of_dead(state: State, death: Death) -> str | None:
             profile = profile_named(fact.named_daemon)
             return profile.name if profile else None
     return None
+
+
+def who_died(name: str | None, parent: str | None) -> str:
+    """The words for it, to begin a sentence."""
+    return name if name and name != parent else f"A child of {parent or 'the process'}"
 
 
 def is_of_a_daemon(state: State, death: Death) -> bool:
@@ -88,6 +95,13 @@ def loops(state: State) -> Iterator[list[Death]]:
                 run = [*run, death] if run and _succeeds(death, run[-1]) else [death]
         if run and (_is_logged_loop(state, run) if run[-1].fact else _is_traced_loop(state, run)):
             yield run
+
+
+def names_in_loops(state: State, *, ongoing: bool = False) -> set[str | None]:
+    """Of those that keep being restarted; with `ongoing`, not if that has gone quiet."""
+    pressing = (Urgency.NOW, Urgency.LATENT)
+    runs = (run for run in loops(state) if not ongoing or urgency_of_deaths(state, run) in pressing)
+    return {name_of_dead(state, run[-1]) for run in runs}
 
 
 def _succeeds(death: Death, previous: Death) -> bool:
@@ -149,8 +163,10 @@ def _backs_off(run: list[Death]) -> bool:
 
 
 def start_after(state: State, death: Death) -> Fact | None:
-    """The dead daemon's own message that it has started since."""
+    """The dead daemon's own message that it has started since, on the same host."""
     starts = (fact for fact in state[Facts].ever(STARTED) if fact.daemon == death.name)
+    if host := host_of(state, death.fact) if death.fact else None:
+        starts = (f for f in starts if short_name(host_of(state, f) or host) == short_name(host))
     return next((fact for fact in starts if is_later(fact.lines.last, death.record)), None)
 
 

@@ -145,5 +145,5 @@ def logged_storms(state: State) -> list[tuple[Fact, Fact]]:
 def storm_is_shared(state: State) -> bool:
     """Whether a storm in a log takes a second daemon, since this one does not feed itself."""
     storms = logged_storms(state)
-    traced = any(trace.calls for trace in state.traces.values())
+    traced = state.has_calls
     return not any(self_loops(state)) and (len(storms) > 1 or (bool(storms) and traced))

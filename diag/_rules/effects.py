@@ -3,6 +3,8 @@
 from enum import Flag, IntEnum, auto
 from typing import NamedTuple
 
+from diag._model.source import Source
+
 
 class Tie(Flag):
     """What a symptom may share with its cause. Sharing any one of those named is enough."""
@@ -59,3 +61,7 @@ EFFECTS = {
         STRANDS_JOBS,
     )
 }
+
+
+def thread_tie(source: Source, tid: int | None) -> tuple[Tie, object]:
+    return Tie.THREAD, (source.trace, tid)

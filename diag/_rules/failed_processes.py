@@ -7,6 +7,7 @@ from diag._daemons import family_of, profile_named
 from diag._model.calls import Call
 from diag._model.events import Exit
 from diag._model.payloads import is_message
+from diag._model.phrases import LONGEST_REASON
 from diag._readers.logs.framing import unframe
 from diag._rules.cause import CONFIRMED, Fault, Quote, quoted, subject_of
 from diag._rules.consequences import failure_in_words
@@ -15,11 +16,10 @@ from diag._state.identity import main_processes, name_of
 from diag._state.state import State
 from diag._state.tasks import Process
 from diag._state.trackers.messages import ALARMED, Message, Messages
-from diag._state.trackers.totals import Totals
+from diag._state.trackers.remarks import Remarks
 
 TOGETHER = 20  # lines between the messages of one burst, and from a failure to what it brings on
 MOST_QUOTED = 3
-LONGEST_REASON = 200
 CUT = "...\n"  # ends a message that the tracer cut short
 
 
@@ -54,7 +54,7 @@ class FailedProcess:
 def failed_process(state: State, process: Process) -> FailedProcess | None:
     """How it failed; None if it lives, ended well, was told to stop, or tracing ended it."""
     end, status = process.end, process.status
-    if not end or not status or process.told_to_stop or state[Totals].side_effect:
+    if not end or not status or process.told_to_stop or state[Remarks].side_effect:
         return None
     if any(task.last and task.last.line > end.line for task in process.tasks.values()):
         return None  # in an attached trace, a child was taken for the process
@@ -101,7 +101,7 @@ def _text_of(words: list[Call]) -> str:
     return (framed.message if framed else line)[:LONGEST_REASON].removesuffix(".")
 
 
-def is_a_daemon(state: State, process: Process) -> bool:
+def _is_meant_to_keep_running(state: State, process: Process) -> bool:
     """Whether a trace's main process was meant to keep running."""
     name = name_of(state, process)
     if profile := profile_named(name):
@@ -115,7 +115,7 @@ def is_a_daemon(state: State, process: Process) -> bool:
 def failed_daemons(state: State) -> Iterator[Fault]:
     for process in main_processes(state):
         trace, failed = process.trace, failed_process(state, process)
-        if failed and is_a_daemon(state, process):
+        if failed and _is_meant_to_keep_running(state, process):
             subject = subject_of(state, process)
             forked = f"It had forked from pid {trace.root.pid}, whose status of 0 means nothing."
             yield Fault(

@@ -7,7 +7,7 @@ from diag._daemons import daemon_of_service, family_of, is_daemon, profile_named
 from diag._daemons.grades import Grade
 from diag._model.diagnosis import Subject
 from diag._model.logs import LogLine
-from diag._model.phrases import who
+from diag._model.phrases import as_reason, who
 from diag._model.source import is_later, seconds_between
 from diag._rules.cause import CONFIRMED, Fault, Quote, Urgency, subject_of
 from diag._rules.logged import host_of, urgency_of
@@ -21,7 +21,6 @@ from diag._state.trackers.recovery import Course, Recovery
 from diag._state.trackers.runs import STARTING, Complaint, Ending, Runs
 
 MOST_QUOTED = 3  # errors before the end
-LONGEST_REASON = 200
 _RUNS_AGAIN = (
     "It runs again, so start no second copy. Mend what its first error names, or report that to "
     "its makers."
@@ -34,7 +33,9 @@ def failed_runs(state: State) -> Iterator[Fault]:
     endings = sorted(state[Runs].failures.values(), key=lambda ending: not ending.complaints)
     for ending in endings:
         subject = _subject(state, ending)
-        if _is_a_daemons(ending, subject.process, subjects) and _counts(state, ending, subject):
+        if _is_a_daemons_failure(ending, subject.process, subjects) and _counts(
+            state, ending, subject
+        ):
             yield _fault(state, ending, subject)
 
 
@@ -48,7 +49,7 @@ def _subject(state: State, ending: Ending) -> Subject:
     return replace(subject, process=profile.name if profile else name, pid=fact.number("pid"))
 
 
-def _is_a_daemons(ending: Ending, name: str | None, subjects: set[Log]) -> bool:
+def _is_a_daemons_failure(ending: Ending, name: str | None, subjects: set[Log]) -> bool:
     """False for a job's helper, a command, a bystander, and an orderly exit."""
     fact, profile = ending.fact, profile_named(name)
     if fact.log.writer or (fact.log.family and name in fact.log.family.clients):
@@ -96,7 +97,7 @@ def _fault(state: State, ending: Ending, subject: Subject) -> Fault:
     return Fault(
         key_suffix=subject.process or "",
         is_unplaced=not subject.process,
-        does=f"{how}: {_reason(said)}" if said else f"{how}, and no error was seen before that.",
+        does=f"{how}: {as_reason(said)}" if said else f"{how}, and no error was seen before that.",
         as_symptom=f"{who(subject)} {how}.",
         confidence=CONFIRMED,
         evidence=evidence,
@@ -130,12 +131,6 @@ def _routine_last_words(ending: Ending, real: list[Complaint]) -> list[Quote]:
         return []
     is_last = others[-1].line.line == ending.line.line - 1
     return [Quote(others[-1].line, "routine only while it carries on")] if is_last else []
-
-
-def _reason(message: str) -> str:
-    level, _, rest = message.partition(": ")
-    text = rest if level.lower() in ("error", "fatal") else message
-    return text.strip()[:LONGEST_REASON].rstrip(".") + "."
 
 
 def _start_after(state: State, ending: Ending, subject: Subject) -> LogLine | None:

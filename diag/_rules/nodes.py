@@ -4,6 +4,7 @@ import re
 
 from diag._daemons import family_of
 from diag._daemons.recognition import recognise_reason
+from diag._model.node_sets import expand
 from diag._model.snapshots import Job, Node
 from diag._state.state import State
 from diag._state.trackers.cluster import Cluster
@@ -63,3 +64,7 @@ def lingering_jobs(state: State) -> list[Job]:
 def seconds_since_end(job: Job) -> float:
     """As of when the scheduler was asked; 0 if either time is unknown."""
     return job.time - job.end_time if job.time and job.end_time else 0
+
+
+def nodes_held_by(jobs: list[Job]) -> set[str]:
+    return {name for nodes in {job.nodes for job in jobs} for name in expand(nodes or "")}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from diag._daemons import fact_kind, profiles
-from diag._model.files import Endpoint
+from diag._model.files import FIRST_EPHEMERAL, Endpoint
 from diag._model.node_sets import short_name
 from diag._model.phrases import series
 from diag._rules.cause import CONFIRMED, LIKELY, Fault, subject_of
@@ -14,7 +14,6 @@ from diag._state.trackers.facts import Facts
 from diag._state.trackers.recovery import Course, Recovery
 
 QUERY_FAILED = fact_kind("query-failed")
-FIRST_EPHEMERAL = 32768
 
 
 def key_of(peer: Endpoint) -> str:

@@ -4,9 +4,9 @@ import re
 from itertools import pairwise
 
 from diag._model.calls import WRITES, Call
-from diag._model.phrases import made_by, pace
+from diag._model.phrases import fd_in_words, made_by, pace
 from diag._rules.cause import CONFIRMED, LIKELY, Fault, Quote, Urgency, subject_of
-from diag._rules.effects import Tie
+from diag._rules.effects import thread_tie
 from diag._state.state import State
 from diag._state.trackers.listings import Listings
 from diag._state.trackers.spins import Spin
@@ -46,13 +46,9 @@ def says_new_things(lines: list[bytes | None]) -> bool:
     return len(set(lines)) * RECURRING > len(lines)
 
 
-def thread_tie(spin: Spin) -> tuple[Tie, object]:
-    return Tie.THREAD, (spin.trace.source.trace, spin.tid)
-
-
 def describe_fd(state: State, spin: Spin, fd: int) -> str:
     file = state[Listings].file(spin.process, spin.process.table.open.get(fd))
-    return f"fd {fd}" if file.kind == "unknown" else f"fd {fd} ({file})"
+    return fd_in_words(fd, file)
 
 
 def spin_fault(
@@ -77,5 +73,5 @@ def spin_fault(
         subject=subject_of(state, spin.process, fd=fd),
         urgency=Urgency.LATENT if spin.ended else Urgency.NOW,
         details=made_by(next((call for call in turns if call.stack), turns[0]), "The call"),
-        ties={thread_tie(spin)},
+        ties={thread_tie(spin.trace.source, spin.tid)},
     )

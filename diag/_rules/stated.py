@@ -71,7 +71,7 @@ class Stated:
             key_suffix=key,
             shared_key=shared if "{host}" in self.key else "",
             is_unplaced=bool(self.key) and not key,
-            summary=re.sub("^the process", who(subject), _filled(summary, words)),
+            summary=re.sub("^the process", lambda _: who(subject), _filled(summary, words)),
             confidence=self._confidence(state, facts),
             evidence=[logged(each) for each in ranked if each in one_a_wording][:MOST_QUOTED],
             subject=subject,

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from diag._model.calls import (
     ACCEPTS,
+    CHILD_WAITS,
     EPOLLS,
     FUTEXES,
     OPENS,
@@ -17,8 +18,8 @@ from diag._model.calls import (
     WRITES,
     Call,
 )
-from diag._model.files import OpenFile
-from diag._model.phrases import made_by, series, who
+from diag._model.files import STREAMS, OpenFile
+from diag._model.phrases import fd_in_words, made_by, series, who
 from diag._rules.cause import Quote, subject_of
 from diag._rules.clue import Clue, Sign
 from diag._rules.connection_stalls import Stall
@@ -27,10 +28,8 @@ from diag._state.state import State
 from diag._state.trackers.listings import Listings
 from diag._state.trackers.waits import Wait
 
-CHILD_WAITS = frozenset({"wait4", "waitpid", "waitid"})
 _TIMERS = SLEEPS | {"restart_syscall", "rt_sigtimedwait"}
 _QUEUES = {"semop", "semtimedop", "msgrcv", "mq_timedreceive", "io_getevents", "io_uring_enter"}
-_STREAMS = {0: "standard input", 1: "standard output", 2: "standard error"}
 
 
 class Oddness(IntEnum):
@@ -80,8 +79,8 @@ def waiting_by_name(call: Call, place: str | None = None) -> Waiting:
     if name in FUTEXES:
         return Waiting("another thread to wake it", Oddness.UNSURE)
     if name in CHILD_WAITS:
-        pid = call.number(1 if name == "waitid" else 0) or 0
-        return Waiting(f"its child {pid} to end" if pid > 0 else "a child to end", Oddness.UNSURE)
+        pid = call.awaited_child
+        return Waiting(f"its child {pid} to end" if pid else "a child to end", Oddness.UNSURE)
     if name == "connect":
         return Waiting(f"{call.address or 'a peer'} to take the connection", Oddness.ODD)
     if name == "flock" or call.has_flag("SETLKW"):
@@ -118,6 +117,4 @@ def clue_of(state: State, wait: Wait, kind: str, does: str, evidence: list[Quote
 
 
 def _place(fd: int, file: OpenFile) -> str:
-    if file.kind == "unknown":
-        return _STREAMS.get(fd, f"fd {fd}")
-    return f"fd {fd} ({file})"
+    return STREAMS[fd] if file.kind == "unknown" and fd in STREAMS else fd_in_words(fd, file)

@@ -13,6 +13,7 @@ from diag._model.calls import (
     Call,
 )
 
+ERRNO_NAMES = frozenset(name for name in vars(errno) if name.startswith("E"))
 # The calls on which an error is part of the way that they work.
 _HARMLESS = {
     "EAGAIN": READS | WRITES | ACCEPTS | FUTEXES | {"rt_sigtimedwait", "sendfile", "splice"},

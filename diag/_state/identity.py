@@ -1,6 +1,7 @@
 """Works out which process of a trace is the daemon, and which program a process is."""
 
 from diag._daemons import profile_named, profiles
+from diag._model.events import HANDOVER
 from diag._model.snapshots import ProcessInfo
 from diag._model.source import Quotable, is_later, seconds_between
 from diag._state.state import State
@@ -8,8 +9,6 @@ from diag._state.tasks import Process, Trace
 from diag._state.trackers.datagrams import Datagrams
 from diag._state.trackers.listings import Listings
 from diag._state.trackers.logs_read import LogsRead
-
-HANDOVER = 5.0  # seconds in which a parent that only starts the daemon is gone
 
 
 def main_process(trace: Trace) -> Process:

@@ -117,6 +117,10 @@ class State:
             self.traces[source.trace] = Trace(source)
         return self.traces[source.trace]
 
+    @property
+    def has_calls(self) -> bool:
+        return any(trace.calls for trace in self.traces.values())
+
     def is_target(self, pid: int | None) -> bool:
         """Whether it is a daemon that a live capture was asked to look at."""
         return any(capture.pid == pid for capture in self.captures.values())

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from diag._model import notation
-from diag._model.calls import ACCEPTS, OPENS, Call
+from diag._model.calls import ACCEPTS, FOLLOWED_OPENINGS, OPENS, Call
 from diag._model.files import OpenFile
 from diag._model.snapshots import DescriptorRow
 
@@ -15,8 +15,6 @@ UNANSWERED = "unanswered"  # connected, and nothing read from it yet
 PASSING_ROLES = (CONNECTING, UNANSWERED)
 # Copying a huge table at every fork would be quadratic. The rest become of unknown origin.
 MOST_INHERITED = 512
-
-_FOLLOWED = OPENS | ACCEPTS | {"socket", "dup", "dup2", "dup3"}
 
 
 @dataclass(slots=True, eq=False)
@@ -127,7 +125,8 @@ class Table:
         for fd, held in list(self.open.items()):
             if held.role == LOG:
                 continue
-            if held.listed or (closes_are_seen and held.opened and held.opened.name in _FOLLOWED):
+            is_followed = held.opened and held.opened.name in FOLLOWED_OPENINGS
+            if held.listed or (closes_are_seen and is_followed):
                 held.last = None
                 held.role = None if held.role in PASSING_ROLES else held.role
             else:

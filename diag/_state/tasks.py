@@ -144,6 +144,11 @@ class Trace:
             self.root.pid = tid
         return self.add(Task(tid, self.root, assumed=not self.source.live))
 
+    def process_of(self, tid: int) -> Process:
+        """The process of a task; the root if that task has gone."""
+        task = self.tasks.get(tid)
+        return task.process if task else self.root
+
     def add(self, task: Task) -> Task:
         self.tasks[task.tid] = task.process.tasks[task.tid] = task
         return task
@@ -173,13 +178,10 @@ class Trace:
         if child.assumed or home is not parent.process:
             self.spawn(parent, fork, tid)
 
-    def separate(self, task: Task, pid: int) -> None:
-        """An assumed thread has turned out to belong to another process."""
-        known = self.tasks.get(pid)
-        shared = known and known.process is not task.process
-        process = known.process if known and shared else Process(self, pid)
+    def separate(self, task: Task) -> None:
+        """An assumed thread has turned out to be a process of its own."""
         self.remove(task.tid)
-        task.process, task.assumed = process, False
+        task.process, task.assumed = Process(self, task.tid), False
         self.add(task)
 
 

@@ -14,7 +14,7 @@ from diag._model.records import Record
 from diag._saved import CaptureFile
 from diag._watch.alarms import Change
 
-_OURS = re.compile(r"\d{8}T\d{6}Z-[a-z-]+(?:\.\d+)?\.diag")
+_OURS = re.compile(r"\d{8}T\d{6}Z-[a-z0-9-]+(?:\.\d+)?\.diag")
 
 
 class Recorder:

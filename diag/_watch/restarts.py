@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import psutil
 
-from diag._live.heirs import HANDOVER
 from diag._live.proc import procfs
 from diag._live.proc.processes import UNREADABLE, strings_of
 from diag._live.target import NAME_BYTES, Target, find_target
 from diag._model.errors import NoSuchProcess
+from diag._model.events import HANDOVER
 from diag._state.identity import full_name
 
 

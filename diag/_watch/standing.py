@@ -1,16 +1,14 @@
 """Holds findings or leads from one window to the next, so that a periodic one does not flap."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic
 
-from diag._model.diagnosis import Finding, Lead
+from diag._model.diagnosis import Entry
 from diag._state.tally import Bounded
 
 MOST_STANDING = 200  # a fault whose key keeps changing must not grow the report for ever
 MOST_REMEMBERED = 1000  # of those that have cleared
 LONGEST_HOLD = 6 * 3600.0  # seconds
-
-Entry = TypeVar("Entry", Finding, Lead)
 
 
 @dataclass

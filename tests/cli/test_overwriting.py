@@ -1,6 +1,7 @@
 """--output and --save destroy no evidence, and a replaced report stays its owner's."""
 
 import os
+import shutil
 import struct
 import subprocess
 
@@ -126,3 +127,11 @@ def test_a_user_who_cannot_set_the_owner_writes_in_place(others_file, trace):
     assert "disk-full" in others_file.read_text()
     assert access(others_file) == (1234, 5678, 0o640)
     assert not list(others_file.parent.glob(".diag-*"))
+
+
+@pytest.mark.parametrize("command", [("fleet", "-w"), ("check", "--node")])
+def test_a_file_that_this_hosts_daemon_holds_is_not_replaced(tmp_path, command):
+    log, program = tmp_path / "daemon.log", shutil.copy("/bin/sh", tmp_path / "slurmctld")
+    with started([program, "-c", 'exec 3>>"$0"; echo; read line', log]):
+        options = "--no-ask", "--ssh-options=-oProxyCommand=false", "-o", log
+        assert_refused(run_diag(*command, "cn1", *options), "has open")

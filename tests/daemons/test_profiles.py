@@ -310,3 +310,8 @@ def test_only_the_udp_port_names_a_collector(analyze, kind, daemon):
         bind(3, {{sa_family=AF_INET, sin_port=htons(9618), sin_addr=inet_addr("0.0.0.0")}}, 16) = 0
     """)
     assert diagnosis.process == daemon
+
+
+def test_a_profile_may_begin_with_a_byte_order_mark(site):
+    log, env = site("\ufeff" + EXAMPLE)
+    assert report_of("analyze", log, env=env)["findings"][0]["id"] == "connection-cap"

@@ -193,3 +193,9 @@ def test_live(daemon, messages, now, found):
 def test_live_an_open_connection_shows_that_the_peer_is_back(port, is_past):
     diagnosis = attach("slurmctld", {0: NO_DBD}, 30, [Endpoint("192.0.2.9", port)])
     assert places(diagnosis) == expected("peer-unreachable", is_past)
+
+
+def test_a_node_that_is_named_with_its_domain_restarts(analyze):
+    complaint = log({10: DIFFERS.replace("cn1", "cn1.example.org"), 60: ON})
+    logs = {"slurmctld.log": complaint, "slurmd-cn1.example.org.log": log({20: NODE_UP})}
+    assert places(analyze(logs)) == expected("slurm-config-mismatch", is_past=True)

@@ -58,3 +58,8 @@ def test_an_idle_daemon_that_keeps_waking_is_clear_beside_its_log(analyze, ticks
     wait = "45 09:01:{:02}.000000 epoll_pwait(7, [], 64, 2000, [], 8) = 0 <2.000000>\n"
     trace = "".join(wait.format(2 * n) for n in range(ticks))
     assert analyze({"log": log, "trace": trace}).verdict == verdict
+
+
+def test_a_note_counts_the_unread_files_that_it_does_not_name(analyze):
+    text = "getpid() = 7\n" + "0x1 ### 0x2 ;;\n" * 9
+    assert "and 2 more was not understood" in " ".join(analyze(*[text] * 5).notes)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from diag._fleet.answers import answer_in
+from diag._fleet.answers import answer_in, generalised
 from diag._fleet.ssh import Reply
 from tests.fleet.support import answer, finding, lead, reply, report
 
@@ -21,6 +21,7 @@ from tests.fleet.support import answer, finding, lead, reply, report
         (127, "bash: line 1: diag: command not found", "failed"),
         (2, "diag: Not allowed to trace PID 7.\nRun diag as root.", "unprivileged"),
         (2, "diag: No process is called slurmd.", "failed"),
+        (2, "diag: No process is called 'slurmd'.\nIts log shows permission-denied: /x.", "failed"),
         (2, "diag: Cannot unpack to /root/x.", "failed"),
         (137, "", "failed"),
         (1, "Traceback (most recent call last):", "failed"),
@@ -87,3 +88,10 @@ def test_noise_is_never_a_diagnosis(status, stdout, stderr):
     noise = Reply("cn1", status=status, stdout=bytearray(stdout), stderr=bytearray(stderr))
     result = answer_in(noise, "slurmd")
     assert result.state in ("unreachable", "slow", "unprivileged", "garbled", "failed")
+
+
+def test_a_time_of_day_is_no_address():
+    assert (
+        generalised("at 14:30:00, fe80::1 and 10:20:30:40::5", "cn1")
+        == "at 14:30:00, ADDRESS and ADDRESS"
+    )

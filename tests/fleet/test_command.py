@@ -141,3 +141,10 @@ def test_a_terminal_shows_progress_and_ctrl_c_gives_the_answers_so_far(site):
         groups = json.loads(run.communicate()[0])["nodes"]
     assert run.returncode == 3
     assert {g["nodes"]: g["state"] for g in groups} == {"hung1": "failed", "cn1": "clear"}
+
+
+def test_answers_are_shown_if_they_cannot_be_written(site):
+    options = "--no-ask", "--remote-command=./remote", "--output=/dev/full"
+    run = run_diag("fleet", "-w", "sick1", "slurmd", *options)
+    assert run.returncode == 2
+    assert "disk-full" in run.stdout

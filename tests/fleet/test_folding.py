@@ -6,6 +6,7 @@ import pytest
 from diag import Capture, Confidence, Severity, Verdict
 from diag._fleet.folding import MOST_LEADS
 from diag._fleet.ssh import Cut
+from diag._model.events import SIDE_EFFECT
 from diag._report import Format, render
 from tests.fleet.support import answer, finding, fleet, lead, puzzled, reply, report, rows
 from tests.support import run_diag
@@ -168,3 +169,9 @@ def test_a_node_whose_daemon_is_not_running_is_critical_for_nagios():
     gone = reply("cn1", run.returncode, stderr=run.stderr)
     assert render(fleet(gone, answer("cn2")), Format.NAGIOS).startswith("DIAG CRITICAL")
     assert render(fleet(reply("cn1", 255)), Format.NAGIOS).startswith("DIAG UNKNOWN")
+
+
+def test_the_harm_that_tracing_did_on_a_sick_node_is_passed_on():
+    harm = f"{SIDE_EFFECT} slurmd (pid 7)."
+    sick = answer("cn1", finding("killed-by-signal:slurmd"), notes=(harm, "Another note."))
+    assert fleet(sick).notes == (f"cn1: {harm}",)

@@ -43,3 +43,12 @@ def test_the_first_frame_that_is_the_programs_own(analyze, stack, summary):
 def test_idle_threads_beside_a_healthy_trace_are_no_lead(analyze):
     work = 'read(7, "job", 64) = 3\nwrite(8, "done", 4) = 4\n' * 30
     assert analyze(IDLE, work).verdict == "clear"
+
+
+def test_start_thread_is_no_read(analyze):
+    (lead,) = analyze("""
+        #0  0x00007f0000001000 in write () from /lib64/libc.so.6
+        #1  0x0000560000001000 in ?? ()
+        #2  0x00007f0000002000 in start_thread () from /lib64/libc.so.6
+    """).leads
+    assert "waits for data" not in lead.summary

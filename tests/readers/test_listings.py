@@ -192,7 +192,12 @@ def test_where_threads_are():
 
 @pytest.mark.parametrize(
     ("number", "stack", "name"),
-    [(6, "0x7ffc11223344", "lstat"), (63, "0xffffc1223344", "read"), (3, "0xffc12233", None)],
+    [
+        (6, "0x7ffc11223344", "lstat"),
+        (6, "0x7a3c5bffe8d0", "lstat"),
+        (63, "0xffffc1223344", "read"),
+        (3, "0xffc12233", None),
+    ],
 )
 def test_the_stack_pointer_tells_whose_numbers_a_call_has(number, stack, name):
     thread = one(ThreadInfo, f"{number} 0x6 0x2 0x0 0x0 0x0 0x0 {stack} 0x401000")
@@ -259,3 +264,13 @@ def test_settings_with_and_without_a_known_format(format, text, name, value):
 def test_a_password_is_not_kept():
     rows = only(Setting, read("DbdHost=db\nStoragePass=hunter2"))
     assert [row.text for row in rows] == ["DbdHost=db", "StoragePass=[hidden]"]
+
+
+@pytest.mark.parametrize("signal", ["SEGV", "SYS", "TRAP"])
+def test_systemctl_status_shows_a_death_by_any_signal(analyze, signal):
+    diagnosis = analyze(f"""
+        slurmd.service - Slurm node daemon
+           Active: failed (Result: core-dump) since Mon 2024-03-04 09:00:00 UTC
+         Main PID: 812 (code=dumped, signal={signal})
+    """)
+    assert diagnosis.findings[0].key == f"killed-by-signal:slurmd:SIG{signal}"

@@ -251,3 +251,16 @@ def test_ltrace_nests_and_counts_at_the_return():
     assert [call.name for call in library] == ["SYS_read", "read", "free"]
     assert (library[1].line, library[1].duration) == (1, 0.25)
     assert (only(Call, records), records[0].kinds, records[0].unread) == ([], ["ltrace"], 0)
+
+
+def test_a_table_may_end_in_a_hole():
+    table = (
+        "% time seconds usecs/call calls errors syscall\n100.00 0.400000 1 300000 read\n\0\0\0\0"
+    )
+    assert one(CallTotal, table).calls == 300_000
+
+
+def test_a_call_that_comes_again_is_a_call_of_its_own():
+    split = '7 read(3,  <unfinished ...>\n7 <... read resumed>"{}", 9) = 1\n'
+    text = "7 getpid() = 7\n" * 200 + "".join(map(split.format, "aba"))
+    assert [call.data for call in calls(text)[200:]] == [b"a", b"b", b"a"]

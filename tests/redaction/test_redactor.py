@@ -6,12 +6,14 @@ from hypothesis import strategies as st
 
 from diag._diagnose import diagnose
 from diag._model.calls import Call
+from diag._model.events import LibraryCall
 from diag._model.payloads import decoded, discreet_line
 from diag._model.source import Source
 from diag._readers import read_paths
 from diag._redaction import Redactor
 from diag._report import Format
 from diag._report.shorten import shorten
+from tests.readers.reading import only, read
 from tests.redaction.support import replaced
 from tests.support import CAPTURES, report_of, run_diag, write_files
 
@@ -168,3 +170,10 @@ def test_a_saved_capture_and_its_report_agree(tmp_path):
 
 def test_a_path_in_hex_keeps_its_bytes_before_a_digit():
     assert replaced(r"close(3<\x2f\x011>) = 0") == r"close(3</\0011>) = 0"
+
+
+def test_the_data_of_a_library_call_is_not_kept():
+    records = read('strlen("x") = 1\ncrypt("Zq81xk", "ab") = "x"\nfgets("Zq81xk", 9, 0x55) = 0x55')
+    copies = only(LibraryCall, Redactor().records(records))
+    assert len(copies) == 3
+    assert not PRIVATE.search(" ".join(f"{each.args} {each.text}" for each in copies))

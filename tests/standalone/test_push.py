@@ -77,6 +77,17 @@ def test_check_pushes_and_passes_over_noexec(cluster):
     assert rows(report) == {"cn02": ("problem", "idle", LOG_HELD)}
 
 
+def test_python_pushes_to_a_jobs_nodes(cluster):
+    job = cluster.submit("sleep 60", "--hold", nodes="cn02").stdout.strip()
+    check = f"diag.check(job={job}, push={FILE!r}, duration=2)"
+    program = f"import diag; print(*(each.key for each in {check}.findings))"
+    from_python = cluster.controller.run(sys.executable, "-c", program).stdout
+    report = report_of(cluster.controller, "check", f"--job={job}", PUSH)
+    cluster.controller.run("scancel", job)
+    assert from_python.split() == [LOG_HELD]
+    assert rows(report) == {"cn02": ("problem", "idle", LOG_HELD)}
+
+
 def test_through_sudo_from_a_c_shell(cluster):
     require_programs("sudo", "tcsh")
     node = cluster.nodes["cn02"]

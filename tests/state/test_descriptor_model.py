@@ -1,5 +1,6 @@
 """The descriptor tables against a plain model of the kernel's rules."""
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
@@ -8,6 +9,7 @@ from diag._model.calls import Call
 from diag._model.events import Gap
 from diag._model.source import Source
 from diag._state.state import State
+from tests.readers.reading import read
 
 choice = st.integers(0, 50)
 
@@ -88,3 +90,11 @@ class Kernel(RuleBasedStateMachine):
 
 TestKernel = Kernel.TestCase
 TestKernel.settings = settings(derandomize=True, deadline=None, max_examples=60, database=None)
+
+
+@pytest.mark.parametrize(("last", "left"), [("0", {3}), ("4294967295", set()), ("~0U", set())])
+def test_close_range_stops_at_its_last_number(last, left):
+    state = State()
+    state.feed(read(f'read(0, "", 1) = 0\nread(3, "", 1) = 0\nclose_range(0, {last}, 0) = 0'))
+    (trace,) = state.traces.values()
+    assert trace.root.table.open.keys() == left

@@ -146,3 +146,27 @@ def test_live_a_crash_loop_ends_when_the_next_death_is_overdue(now, found):
     lines = [reader.read(n + 1, death.format(n))[0] for n in range(3)]
     capture = CaptureInfo(backend="ebpf", pid=7, process="condor_master", host="n1")
     assert ids(diagnose([live, process, log, *lines, capture])) == found
+
+
+@pytest.mark.parametrize(
+    ("end", "cause"),
+    [("killed by SIGSEGV", "killed-by-signal"), ("exited with 4", "daemon-failed")],
+)
+def test_a_crash_loop_that_is_over_hides_no_traced_death(analyze, end, cause):
+    death = "05/01/24 09:00:{0}0 The SCHEDD (pid 2{0}) exited with status 4\n"
+    log = "".join(map(death.format, range(3))) + "05/01/24 15:00:00 Preen pid is 70\n"
+    trace = f"""
+        90 execve("/usr/sbin/condor_schedd", ["condor_schedd"], 0x1) = 0
+        90 write(2, "error: no good\\n", 15) = 15
+        90 +++ {end} +++
+    """
+    assert analyze({"MasterLog": log, "trace": trace}).findings[0].id == cause
+
+
+@pytest.mark.parametrize(("host", "severity"), [("n1", "warning"), ("n2", "critical")])
+def test_only_a_start_on_its_own_host_follows_a_death(analyze, host, severity):
+    (finding,) = analyze(f"""
+        Jan  5 10:00:00 n1 kernel: slurmd[812]: segfault at 8 ip 000055d1 sp 00007ffc error 4
+        Jan  5 10:00:05 {host} slurmd[90]: slurmd version 23.02.7 started
+    """).findings
+    assert finding.severity == severity

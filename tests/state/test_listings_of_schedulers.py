@@ -151,3 +151,25 @@ def test_a_login_shells_error_is_shown(analyze):
 def test_a_pbs_node_that_is_down_without_a_comment(analyze, header, named):
     (finding,) = analyze(f"{header}     Mom = head\n     state = state-unknown,down\n").findings
     assert finding.summary.startswith(f"{named} is out of service")
+
+
+def test_a_jobs_name_is_not_its_state():
+    rows = "JobID|JobName|State\n21|FAILED_rerun|COMPLETED\n22|RUNNING_avg|FAILED\n"
+    assert [job.has_failed for job in only(Job, read(rows))] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "41 long md01 ann PD 0:00 1 (launch failed requeued held)",
+        "JobId=41 JobName=md01\n   JobState=PENDING Reason=launch_failed_requeued_held",
+    ],
+)
+def test_a_job_is_held_whichever_command_shows_it(text):
+    assert [job.state for job in only(Job, read(text))] == ["held"]
+
+
+def test_a_job_with_no_id_is_not_quoted_for_another_fault(analyze):
+    full = "[2024-05-01T09:00:00] error: Error writing file /var/spool/x, No space left on device"
+    found = analyze(full, 'HoldReason = "via condor_hold (by user ann)"').findings
+    assert [len(each.evidence) for each in found] == [1]

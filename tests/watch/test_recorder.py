@@ -50,3 +50,10 @@ def test_a_link_is_refused(tmp_path):
     (tmp_path / "link").symlink_to(tmp_path)
     with pytest.raises(DiagError, match="symbolic link"):
         Recorder(tmp_path / "link", 1000, pytest.fail)
+
+
+def test_the_limit_holds_for_a_cause_with_a_digit_in_its_id(tmp_path):
+    old = tmp_path / "19690101T000000Z-site-ipv6-down.diag"
+    old.write_bytes(bytes(35_000))
+    save(Recorder(tmp_path, 40_000, pytest.fail), 0, 10_000)
+    assert not old.exists()

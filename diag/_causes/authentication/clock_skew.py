@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from diag._daemons import fact_kind
+from diag._model.checkup import MUNGED
 from diag._model.phrases import duration, times
 from diag._readers.logs.stamps import seconds_apart
 from diag._rules.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote, subject_of
@@ -38,7 +39,8 @@ _DELAY = "A credential that waited that long on an overloaded host looks the sam
 
 def detect(state: State) -> Iterator[Fault]:
     if facts := standing(current(state, MISTIMED)):
-        fact = latest([each for each in facts if each.daemon != "munged"] or facts)
+        # munged logs it too, but the daemon is what suffers.
+        fact = latest([each for each in facts if each.daemon != MUNGED] or facts)
         rewound = fact["how"].lower() == "rewound"
         offsets = _offsets(state, fact)
         if not rewound and _vary(sorted(offset for offset, _ in offsets)):

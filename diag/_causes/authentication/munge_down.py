@@ -5,8 +5,6 @@ checks. Without it the daemon keeps running, retries for seconds on each request
 all.
 """
 
-import errno
-import os
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
@@ -17,6 +15,7 @@ from diag._model.snapshots import SocketRow
 from diag._rules.cause import CONFIRMED, POSSIBLE, Cause, Fault, Quote, subject_of
 from diag._rules.effects import DIES, LOSES_NODE, STALLS, Level
 from diag._rules.logged import host_of, host_ties, latest, logged, standing
+from diag._state.errors import reason_of
 from diag._state.fact import Fact
 from diag._state.state import State
 from diag._state.trackers.facts import Facts
@@ -40,7 +39,7 @@ def detect(state: State) -> Iterator[Fault]:
             continue  # anything may look for the socket once
         yield Fault(
             key_suffix="socket",
-            does=_cannot_reach(attempts.path, os.strerror(getattr(errno, call.error or ""))),
+            does=_cannot_reach(attempts.path, reason_of(call.error)),
             confidence=CONFIRMED,
             evidence=[Quote(call, f"failed {times(attempts.calls.count)}")],
             subject=subject_of(state, attempts.process, path=attempts.path),

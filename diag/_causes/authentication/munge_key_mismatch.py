@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from diag._daemons import fact_kind
 from diag._daemons.advice import Step
+from diag._model.checkup import MUNGED
 from diag._model.node_sets import short_name
 from diag._model.phrases import series, times
 from diag._rules.cause import LIKELY, Cause, Fault, Quote, subject_of
@@ -32,7 +33,8 @@ _REJECTS = "rejects the credentials of {} as invalid: the two hosts' munged hold
 
 def detect(state: State) -> Iterator[Fault]:
     if facts := standing(current(state, INVALID)):
-        fact = latest([each for each in facts if each.daemon != "munged"] or facts)
+        # munged logs it too, but the daemon is what suffers.
+        fact = latest([each for each in facts if each.daemon != MUNGED] or facts)
         host = host_of(state, fact)
         refused = standing([f for f in current(state, REFUSED) if f.log is fact.log])
         senders = sorted({short_name(each["host"]) for each in refused} - {"localhost"})

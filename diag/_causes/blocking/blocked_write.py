@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from diag._model.calls import READS, WRITES, Call
-from diag._model.files import OpenFile
+from diag._model.files import STREAMS, OpenFile
 from diag._model.phrases import duration
 from diag._model.source import seconds_between
 from diag._rules.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote, subject_of
@@ -20,7 +20,6 @@ from diag._state.trackers.wait_chains import WaitChains
 from diag._state.trackers.waits import Waits
 
 SYSLOG, PIPE, TERMINAL = "the syslog socket", "a pipe", "a terminal"
-_STREAMS = {1: "standard output", 2: "standard error"}
 _IN_KERNEL = {PIPE: "pipe_write", TERMINAL: "tty_write"}
 _UNKNOWN = "What the descriptor is cannot be told: record with strace -yy."
 _NO_READER = "Nothing is draining it."
@@ -53,7 +52,7 @@ def _sink(call: Call, file: OpenFile, kernel: str = "") -> str | None:
     if file.kind in ("socket", "unknown") and file.protocol in ("unix", None):
         if re.search(r"/dev[/-]log$|/journal/", peer) or re.match(rb"<\d{1,3}>", call.data):
             return SYSLOG
-        return _STREAMS.get(call.fd)
+        return STREAMS.get(call.fd) if call.fd else None
     if re.match(r"/dev/(pts|tty|console|ptmx)", file.path or ""):
         return TERMINAL
     return PIPE if file.kind == "pipe" else None

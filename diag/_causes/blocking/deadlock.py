@@ -90,10 +90,8 @@ def _by_every_thread(state: State, process: Process, calls: list[Pending]) -> Fa
     joins = [each.call for each in calls if each.link and each.link.kind == "thread"]
     if any(call not in joins and call.number(2) not in process.tasks for call in shared):
         return None
-    locks, private = (
-        list(filter(waits_for_a_lock, waits)),
-        [call for call in waits if call not in shared],
-    )
+    locks = list(filter(waits_for_a_lock, waits))
+    private = [call for call in waits if call not in shared]
     each_its_own = len({call.argument(0) for call in private}) == len(private) > 1
     if not locks and not (each_its_own and not paused and process.trace.source.live):
         return None

@@ -15,7 +15,6 @@ from diag._rules.effects import Effect, Level
 from diag._rules.logged import current, logged, urgency_of
 from diag._rules.stuck_calls import pasted_threads, pending_calls
 from diag._state.state import State
-from diag._state.trackers.failed_exits import FailedExits
 from diag._state.trackers.listings import Listings
 from diag._state.trackers.waits import Waits
 
@@ -36,7 +35,7 @@ def detect(state: State) -> Iterator[Fault]:
             doing = f"waited {duration(wait.seconds)} in {_spelled(call)}"
             quote = Quote(call, f"took {duration(call.duration or 0)}")
             yield _fault(subject_of(state, process, path=path), doing, CONFIRMED, [quote])
-    if interrupted := state[FailedExits].interrupted.get("getrandom"):
+    if interrupted := state[Waits].interrupted.get("getrandom"):
         call, task = interrupted
         quote = Quote(call, "only a wait can be interrupted")
         yield _fault(subject_of(state, task.process), "was blocked in getrandom", LIKELY, [quote])

@@ -16,8 +16,7 @@ from diag._rules.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote, 
 from diag._rules.effects import STALLS, Effect, Level
 from diag._rules.stuck_calls import Pending, other_party, pasted_threads, pending_calls
 from diag._state.state import State
-from diag._state.trackers.failed_exits import FailedExits
-from diag._state.trackers.failures import descriptor_of
+from diag._state.trackers.descriptors import descriptor_of
 from diag._state.trackers.listings import Listings
 from diag._state.trackers.wait_chains import WaitChains
 from diag._state.trackers.waits import Waits
@@ -26,7 +25,7 @@ LONG_CONTENTION = 10.0  # seconds, for a wait that did end
 _IN_KERNEL = re.compile(r"locks_lock_\w*wait|flock_lock_\w*wait|fcntl_setlk|do_lock_file_wait")
 
 
-def _waits_for_lock(call: Call) -> bool:
+def _waits_for_a_file_lock(call: Call) -> bool:
     if call.name in FCNTLS:
         return "SETLKW" in call.args and "F_UNLCK" not in call.args
     return call.name == "flock" and not re.search("LOCK_(NB|UN)", call.args)
@@ -40,7 +39,7 @@ def detect(state: State) -> Iterator[Fault]:
     waiters = [
         each
         for each in pending
-        if _waits_for_lock(each.call)
+        if _waits_for_a_file_lock(each.call)
         and (
             each.is_stuck or each.ends_input or any(each.pid in (lock.pid, None) for lock in queued)
         )
@@ -52,8 +51,8 @@ def detect(state: State) -> Iterator[Fault]:
         yield from _granted_late(state)
         yield from _interrupted(state)
         # /proc/locks covers the whole host: beside a trace, its other waiters are strangers.
-        traced = any(trace.calls for trace in state.traces.values())
-        yield from () if traced else _listed(state, queued)
+        if not state.has_calls:
+            yield from _listed(state, queued)
 
 
 def _blocked(state: State, waiter: Pending, queued: list[FileLock]) -> Fault:
@@ -117,7 +116,7 @@ def _is_taking_turns(state: State, waiter: Pending, pending: list[Pending]) -> b
 def _changes_hands(state: State, waiter: Pending) -> bool:
     """Whether others have been granted the lock lately: a queue that moves."""
     return waiter.seconds is not None and any(
-        _waits_for_lock(call := wait.calls.last)
+        _waits_for_a_file_lock(call := wait.calls.last)
         and not call.error
         and wait.descriptor
         and wait.descriptor.file.path == waiter.file.path
@@ -130,7 +129,7 @@ def _changes_hands(state: State, waiter: Pending) -> bool:
 def _granted_late(state: State) -> Iterator[Fault]:
     for wait in state[Waits].slow.values():
         call, process = wait.longest, wait.task.process
-        if _waits_for_lock(call) and (seconds := call.duration or 0) >= LONG_CONTENTION:
+        if _waits_for_a_file_lock(call) and (seconds := call.duration or 0) >= LONG_CONTENTION:
             path = state[Listings].file(process, wait.descriptor).path
             target = path or f"fd {call.fd}"
             yield Fault(
@@ -144,9 +143,9 @@ def _granted_late(state: State) -> Iterator[Fault]:
 
 def _interrupted(state: State) -> Iterator[Fault]:
     """The fault, if the trace ends as Ctrl-C interrupts a wait for a lock."""
-    for call, task in state[FailedExits].interrupted.values():
+    for call, task in state[Waits].interrupted.values():
         is_the_end = call is task.process.trace.last and not call.source.live
-        if is_the_end and _waits_for_lock(call) and call.duration is None:
+        if is_the_end and _waits_for_a_file_lock(call) and call.duration is None:
             path = state[Listings].file(task.process, descriptor_of(call, task)).path
             yield Fault(
                 key_suffix=path or "",

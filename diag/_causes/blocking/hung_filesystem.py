@@ -216,7 +216,9 @@ def _asked(state: State) -> Iterator[Fault]:
     said = [fact["reason"] for fact in current(state, HOOK_FAILED)]
     said += [node.reason or "" for node in state[Cluster].nodes]
     for mount in (row for row in state[Listings].rows(Mount) if row.state):
-        is_named = any(re.search(rf"{re.escape(mount.path)}(?![\w-])", text) for text in said)
+        is_named = any(
+            re.search(rf"(?<![\w.-]){re.escape(mount.path)}(?![\w-])", text) for text in said
+        )
         is_stale, is_silent = mount.state == "ESTALE", mount.state == "silent"
         does = "gives stale file handles" if is_stale else "is not answering"
         yield Fault(
@@ -245,7 +247,7 @@ def _logged(state: State, *, is_seen: bool) -> Iterator[Fault]:
         what = f"The file server {server}" if server else f"The file system of {path or 'a file'}"
         trouble = "is not answering" if server else "gives stale file handles"
         yield Fault(
-            key_suffix=server or _place(state, path)[0],
+            key_suffix=server or _place(state, path, is_stale=True)[0],
             is_unplaced=is_seen,
             summary=f"{what} {'failed for a time' if is_over else trouble}.",
             confidence=CONFIRMED if server else LIKELY,

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from diag._daemons import fact_kind
-from diag._model.calls import OPENS, PATH_CALLS, READS, SYNCS, WRITES
+from diag._model.calls import EXECS, OPENS, PATH_CALLS, READS, SYNCS, WRITES
 from diag._model.diagnosis import Confidence
 from diag._model.phrases import duration, plural, times
 from diag._rules.cause import LIKELY, POSSIBLE, Cause, Fault, Quote, Urgency, subject_of
@@ -28,7 +28,7 @@ MOSTLY = 0.8  # of the time, at which even brisk syncs count
 SMALL_READ = 512  # bytes
 SLOW = fact_kind("storage-slow")
 STALL = 5.0  # one call this slow is enough
-_ON_PATHS = PATH_CALLS - {"execve", "execveat"}
+_ON_PATHS = PATH_CALLS - EXECS
 _ON_FILES = READS | WRITES | {"getdents", "getdents64", "fallocate", "ftruncate", "close"}
 
 

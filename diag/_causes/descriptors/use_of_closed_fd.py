@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from diag._daemons.advice import Step
 from diag._model.calls import WRITES
 from diag._model.diagnosis import Confidence
+from diag._model.files import STREAMS
 from diag._model.phrases import made_by, pace, times
 from diag._rules.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote, quoted, subject_of
 from diag._rules.effects import DIES, Effect, Level, Tie
@@ -16,7 +17,6 @@ from diag._state.state import State
 from diag._state.trackers.bad_descriptors import USES, BadDescriptors, Misuse
 
 REPEATED = 3
-STANDARD = {0: " (standard input)", 1: " (standard output)", 2: " (standard error)"}
 
 
 def detect(state: State) -> Iterator[Fault]:
@@ -26,10 +26,11 @@ def detect(state: State) -> Iterator[Fault]:
         calls, closure = misuse.calls, misuse.closure
         close, file = (closure.call, closure.descriptor.file) if closure else (None, None)
         fd = misuse.fd if misuse.fd >= 0 else None
-        target = "a descriptor" if fd is None else f"fd {fd}{STANDARD.get(fd, '')}"
+        target = "a descriptor" if fd is None else f"fd {fd}"
+        target += f" ({STREAMS[fd]})" if fd in STREAMS else ""
         was = f" It was {file}." if file and file.kind != "unknown" else ""
         yield Fault(
-            key_suffix=f"fd{fd}" if fd in STANDARD else "other",
+            key_suffix=f"fd{fd}" if fd in STREAMS else "other",
             does=f"calls {calls.first.name} on {target}, which is closed"
             f"{pace(misuse.task.process.trace.rate_of(calls))}.{was}",
             confidence=confidence,

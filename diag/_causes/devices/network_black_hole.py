@@ -28,7 +28,7 @@ def detect(state: State) -> Iterator[Fault]:
     stuck: dict[Endpoint, list[SocketRow]] = defaultdict(list)
     for row in state[Listings].rows(SocketRow):
         peer, is_small = row.file.peer, ONE_PACKET <= row.unsent <= FIRST_WINDOW
-        if peer and peer.port and is_small and not peer.host.startswith(("127.", "::1")):
+        if peer and peer.port and is_small and not peer.is_loopback:
             stuck[peer].append(row)
     for peer, rows in stuck.items():
         said = [f for f in current(state, PEER_TIMED_OUT) if _may_be(state, f["host"], peer)]

@@ -27,7 +27,7 @@ def detect(state: State) -> Iterator[Fault]:
     for row in state[Listings].rows(SocketRow):
         is_its_own = not state.capture or state.is_target(row.pid)
         if row.file.local and row.file.local.port and not row.file.peer and is_its_own:
-            looks[row.file.protocol, row.file.local].append(row)
+            looks[row.file.protocol, row.file.local, row.pid, row.fd].append(row)
     for rows in looks.values():
         yield from _listed(rows[0], rows[-1])
     for fact in current(state, OVERFLOWED):
@@ -42,10 +42,8 @@ def detect(state: State) -> Iterator[Fault]:
 
 
 def _listed(first: SocketRow, last: SocketRow) -> Iterator[Fault]:
-    lost, port = (
-        (last.dropped or 0) - (first.dropped or 0),
-        last.file.local and last.file.local.port,
-    )
+    lost = 0 if first.dropped is None else (last.dropped or 0) - first.dropped
+    port = last.file.local and last.file.local.port
     if lost > 0:
         does = f"lost {plural(lost, 'datagram')} on port {port}: its receive buffer is full."
     elif last.file.protocol == "udp" and last.unread >= NEARLY_FULL and last.dropped:

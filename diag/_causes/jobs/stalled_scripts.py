@@ -8,7 +8,7 @@ from diag._model.phrases import duration, times
 from diag._model.snapshots import ProcessInfo
 from diag._rules.cause import LIKELY, Fault, Quote, quoted, subject_of
 from diag._rules.children import child_waits, script_in
-from diag._rules.effects import Tie
+from diag._rules.effects import thread_tie
 from diag._state.identity import full_name, name_of
 from diag._state.state import State
 from diag._state.trackers.config import Config
@@ -60,7 +60,7 @@ def _listed(state: State) -> Iterator[Fault]:
                 confidence=LIKELY,
                 evidence=[Quote(each) for each in dict.fromkeys((row, last))],
                 subject=subject_of(state, parent, path=script),
-                ties={(Tie.THREAD, (each.source.trace, each.pid)) for each in (row, last)},
+                ties={thread_tie(each.source, each.pid) for each in (row, last)},
             )
 
 

@@ -6,11 +6,11 @@ The daemon reads a setting that it cannot accept, says so, and gives up.
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from diag._daemons import kinds
+from diag._daemons import fact_kind, kinds
 from diag._daemons.advice import Step
+from diag._model.phrases import as_reason
 from diag._model.snapshots import Setting
 from diag._rules.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, subject_of
-from diag._rules.daemon_deaths import BAD_CONFIGURATION
 from diag._rules.effects import DIES, LOSES_NODE, Level
 from diag._rules.logged import current, grouped, latest, logged
 from diag._state.fact import Fact
@@ -20,7 +20,7 @@ from diag._state.trackers.facts import FATAL, Facts
 from diag._state.trackers.listings import Listings
 from diag._state.trackers.log_errors import LogErrors
 
-LONGEST_COMPLAINT = 200
+BAD_CONFIGURATION = fact_kind("bad-configuration")
 NEARBY = 12  # lines that belong to one attempt to start
 
 
@@ -60,8 +60,7 @@ def _complaint(fact: Fact) -> str:
     message = fact.lines.last.message
     text = fact.fields.get("setting", message) if "line" in fact.fields else message
     further = [line.message for line in fact.state[LogErrors].further_lines(fact.lines.last)[:1]]
-    text = " ".join([text.strip().removeprefix("fatal: ").removeprefix("error: "), *further])
-    return text[:LONGEST_COMPLAINT].rstrip(".") + "."
+    return as_reason(" ".join([text.strip().removeprefix("fatal: "), *further]))
 
 
 def _settings(state: State, fact: Fact) -> list[Setting]:

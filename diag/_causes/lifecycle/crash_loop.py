@@ -18,8 +18,9 @@ from diag._rules.daemon_deaths import (
     name_of_dead,
     parent_name,
     urgency_of_deaths,
+    who_died,
 )
-from diag._rules.effects import CRASHES, DIES, IS_GONE, LOSES_NODE, Level, Tie
+from diag._rules.effects import CRASHES, DIES, IS_GONE, LOSES_NODE, Level, thread_tie
 from diag._state.state import State
 
 
@@ -33,7 +34,7 @@ def detect(state: State) -> Iterator[Fault]:
         span = seconds_between(first.record, last.record)
         seen = f", {times(len(run))}" if len(run) > 1 else ""
         seen += f" in {duration(span)}" if span else ""
-        dying = name if name and name != parent else f"A child of {parent or 'the process'}"
+        dying = who_died(name, parent)
         is_sure = len(run) >= FEWEST and (last.fact or last.signal or is_of_a_daemon(state, last))
         evidence = [Quote(first.record, "dies"), Quote(last.record, "and again")][: len(run)]
         if last.life.born:
@@ -46,7 +47,7 @@ def detect(state: State) -> Iterator[Fault]:
             subject=Subject(process=name or parent),
             urgency=urgency,
             is_lasting=last.signal is not None,
-            ties={(Tie.THREAD, (each.record.source.trace, each.life.pid)) for each in run},
+            ties={thread_tie(each.record.source, each.life.pid) for each in run},
         )
 
 

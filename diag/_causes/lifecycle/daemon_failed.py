@@ -10,7 +10,7 @@ from diag._daemons import daemon_of_service, fact_kind, is_daemon
 from diag._daemons.advice import Step
 from diag._model.diagnosis import Subject
 from diag._rules.cause import LIKELY, Cause, Fault, Quote
-from diag._rules.daemon_deaths import loops, name_of_dead
+from diag._rules.daemon_deaths import names_in_loops
 from diag._rules.effects import CRASHES, DIES, LOSES_NODE, Level
 from diag._rules.excerpts import is_excerpt
 from diag._rules.failed_processes import failed_daemons
@@ -22,10 +22,12 @@ REPORTED_DEAD = fact_kind("reported-dead")
 
 
 def detect(state: State) -> Iterator[Fault]:
-    looping = {name_of_dead(state, run[-1]) for run in loops(state)}
-    faults = [*failed_runs(state), *failed_daemons(state)]
-    faults += _reported_dead(state, {fault.subject.process for fault in faults})
-    return (fault for fault in faults if fault.subject.process not in looping)
+    looped, looping = names_in_loops(state), names_in_loops(state, ongoing=True)
+    logged, traced = list(failed_runs(state)), list(failed_daemons(state))
+    reported = _reported_dead(state, {fault.subject.process for fault in (*logged, *traced)})
+    # A loop that is over explains what was logged, but no death that is traced.
+    for faults, explained in ((logged, looped), (traced, looping), (reported, looped)):
+        yield from (fault for fault in faults if fault.subject.process not in explained)
 
 
 def _reported_dead(state: State, known: set[str | None]) -> Iterator[Fault]:

@@ -16,6 +16,7 @@ from diag._rules.daemon_deaths import (
     is_of_a_daemon,
     loops,
     name_of_dead,
+    names_in_loops,
     urgency_of_deaths,
     was_asked_for,
     was_followed,
@@ -42,16 +43,16 @@ _FIND_SENDER: list[str | Step] = [
 
 
 def detect(state: State) -> Iterator[Fault]:
-    runs = list(loops(state))
-    looping = {name_of_dead(state, run[-1]) for run in runs} - {None}
-    in_loops = {death for run in runs for death in run}
+    looped, looping = names_in_loops(state), names_in_loops(state, ongoing=True)
+    in_loops = {death for run in loops(state) for death in run}
     faults = []
     for series in state[Deaths].series.values():
         death = next((each for each in reversed(series) if each.signal), None)
         if not death or death in in_loops or not _matters(state, death):
             continue
         name, urgency = name_of_dead(state, death), urgency_of_deaths(state, [death])
-        if name in looping or urgency is None:
+        # A loop that is over explains what was logged, but no death that is traced.
+        if (name and name in (looped if death.fact else looping)) or urgency is None:
             continue
         if death.fact and state.target_named(name):
             continue  # the target is alive, so this was an earlier run

@@ -62,10 +62,8 @@ def _traced(state: State, stop: Stop) -> Iterator[Fault]:
         return
     seconds = seconds_between(stop.began, stop.continued) if stop.continued else None
     if stop.lasts:
-        does, urgency = (
-            f"is stopped by {_signal_and_sender(stop)}, so it answers nobody.",
-            Urgency.NOW,
-        )
+        does = f"is stopped by {_signal_and_sender(stop)}, so it answers nobody."
+        urgency = Urgency.NOW
     elif seconds and seconds >= NOTICED:
         does = f"was stopped for {duration(seconds)} by {_signal_and_sender(stop)}."
         urgency = Urgency.OVER

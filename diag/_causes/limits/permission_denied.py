@@ -41,7 +41,7 @@ _REASONS = {
 # What programs try on the off chance, and calls whose EPERM is a system call filter's.
 _OPTIONAL = {"getxattr", "lgetxattr", "utimensat", "readlink", "readlinkat"}
 _FILTERED = {"statx", "faccessat2", "openat2"}
-_READ_ONLY = re.compile(r"Read-only file system|errno\W{1,3}30\b")
+_SAYS_READ_ONLY = re.compile(r"Read-only file system|errno\W{1,3}30\b")
 
 
 def detect(state: State) -> Iterator[Fault]:
@@ -50,9 +50,9 @@ def detect(state: State) -> Iterator[Fault]:
 
 def _each_path(state: State) -> Iterator[Fault]:
     failures = list(state[Failures].of(*_REASONS))
-    victims = Counter(_target(failure.calls.last) for failure in failures)
+    refusals_of = Counter(_target(failure.calls.last) for failure in failures)
     for failure in failures:
-        matters = _matters(state, failure) or victims[_target(failure.calls.last)] >= REPEATED
+        matters = _matters(state, failure) or refusals_of[_target(failure.calls.last)] >= REPEATED
         if matters and (fault := _refused(state, failure)):
             yield fault
     yield from (_logged(state, fact) for fact in current(state, DENIED))
@@ -176,7 +176,7 @@ def _logged(state: State, fact: Fact) -> Fault:
         subject=subject_of(state, fact, path=path),
         facts=[fact],
     )
-    return _on_read_only_mount(fault) if _READ_ONLY.search(fact.lines.last.message) else fault
+    return _on_read_only_mount(fault) if _SAYS_READ_ONLY.search(fact.lines.last.message) else fault
 
 
 def _logged_read_only(state: State, facts: list[Fact]) -> Fault:

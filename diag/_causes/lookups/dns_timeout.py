@@ -12,7 +12,7 @@ from dataclasses import replace
 from diag._daemons import fact_kind
 from diag._daemons.advice import Step
 from diag._model.calls import WRITES
-from diag._model.dns import parse_dns
+from diag._model.dns import DNS_PORT, parse_dns
 from diag._model.files import Endpoint
 from diag._model.phrases import duration, plural, times, who
 from diag._rules.cause import CONFIRMED, LIKELY, POSSIBLE, Cause, Fault, Quote, quoted, subject_of
@@ -21,7 +21,6 @@ from diag._rules.logged import current, logged
 from diag._rules.resolver import resolver_settings
 from diag._state.state import State
 from diag._state.tasks import Process
-from diag._state.trackers.datagrams import DNS_PORT
 from diag._state.trackers.listings import Listings
 from diag._state.trackers.lookups import Lookups
 from diag._state.trackers.waits import TIME_OUT, Wait, Waits

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from diag._daemons import fact_kind
 from diag._model.calls import WRITES
-from diag._model.dns import parse_dns
+from diag._model.dns import DNS_PORT, parse_dns
 from diag._model.node_sets import fold
 from diag._model.phrases import series, times
 from diag._rules.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, subject_of
@@ -19,7 +19,6 @@ from diag._rules.logged import current, grouped, host_ties, logged
 from diag._rules.resolver import resolver_settings
 from diag._state.state import State
 from diag._state.tasks import Process
-from diag._state.trackers.datagrams import DNS_PORT
 from diag._state.trackers.log_text import is_log_text
 from diag._state.trackers.lookups import Lookups, Name
 

@@ -7,7 +7,7 @@ descriptor and writes again, losing the data and often a core.
 from collections.abc import Iterator
 
 from diag._daemons.advice import Step
-from diag._model.phrases import made_by, pace, times
+from diag._model.phrases import fd_in_words, made_by, pace, times
 from diag._rules.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, subject_of
 from diag._rules.effects import SPINS, Effect, Level, Tie
 from diag._state.state import State
@@ -27,8 +27,7 @@ def detect(state: State) -> Iterator[Fault]:
         file = state[Listings].file(process, held)
         yield Fault(
             key_suffix=file.kind,
-            does=f"keeps writing to fd {held.fd}"
-            f"{f' ({file})' if file.kind != 'unknown' else ''} although its reader has gone"
+            does=f"keeps writing to {fd_in_words(held.fd, file)} although its reader has gone"
             f"{pace(process.trace.rate_of(calls))}.",
             confidence=CONFIRMED if calls.count >= INSISTENT else LIKELY,
             evidence=[Quote(calls.first), Quote(calls.last, f"failed {times(calls.count)}")],

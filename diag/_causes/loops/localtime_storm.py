@@ -30,14 +30,13 @@ def detect(state: State) -> Iterator[Fault]:
             continue
         if trace.is_filtered and (checks.rate or 0) < FURIOUS:
             continue  # the share means nothing, and the log lines are not shown
-        task = trace.tasks.get(checks.last.tid)
         yield Fault(
             key_suffix="localtime",
             does=f"spends {checks.count / mix.calls:.0%} of its calls checking "
             "/etc/localtime, as glibc does for each time conversion when TZ is unset.",
             confidence=CONFIRMED if checks.count >= MANY else LIKELY,
             evidence=[Quote(checks.first), Quote(checks.last, "and again")],
-            subject=subject_of(state, task.process if task else trace.root, path="/etc/localtime"),
+            subject=subject_of(state, trace.process_of(checks.last.tid), path="/etc/localtime"),
             details=made_by(checks.first, "The check"),
         )
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from diag._daemons.advice import Step
 from diag._model.phrases import times
 from diag._rules.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, quoted, subject_of
-from diag._rules.effects import CRASHES, SPINS, Level, Tie
+from diag._rules.effects import CRASHES, SPINS, Level, thread_tie
 from diag._state.state import State
 from diag._state.trackers.faults_resumed import FaultsResumed
 
@@ -35,7 +35,7 @@ def detect(state: State) -> Iterator[Fault]:
                 Quote(signals.last, f"{times(signals.count)} in a row"),
             ],
             subject=subject_of(state, task.process),
-            ties={(Tie.THREAD, (trace.source.trace, task.tid))},
+            ties={thread_tie(trace.source, task.tid)},
         )
 
 

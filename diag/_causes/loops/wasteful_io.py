@@ -13,7 +13,7 @@ from diag._rules.cause import LIKELY, Cause, Fault, Quote, subject_of
 from diag._rules.effects import LAGS, SPINS, Effect, Level
 from diag._rules.mounts import is_stored
 from diag._state.state import State
-from diag._state.tasks import Process, Trace
+from diag._state.tasks import Trace
 from diag._state.trackers.listings import Listings
 from diag._state.trackers.recent_calls import RecentCalls
 
@@ -50,7 +50,7 @@ def _tiny(state: State, trace: Trace, calls: list[Call]) -> list[Fault]:
     moves = [call for call in own if call.name in _MOVES]
     if len(moves) < FEWEST or len(own) < MOSTLY * len(calls):
         return []
-    call, process = moves[-1], _process_of(trace, moves[-1])
+    call, process = moves[-1], trace.process_of(moves[-1].tid)
     file = state[Listings].file(process, process.table.open.get(call.fd))
     if not (is_stored(file.path) or (len(own) > len(moves) and not file.path)):
         return []  # a pipe or a device may have to be read so
@@ -80,14 +80,9 @@ def _reread(state: State, trace: Trace, calls: list[Call]) -> list[Fault]:
         does=f"reads {path} from its start over and over, and does little else.",
         confidence=LIKELY,
         evidence=[Quote(opens[-1], f"{times(passes)} in the last {len(calls):,} calls")],
-        subject=subject_of(state, _process_of(trace, opens[-1]), path=path),
+        subject=subject_of(state, trace.process_of(opens[-1].tid), path=path),
     )
     return [fault]
-
-
-def _process_of(trace: Trace, call: Call) -> Process:
-    task = trace.tasks.get(call.tid)
-    return task.process if task else trace.root
 
 
 CAUSE = Cause(

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from diag._daemons import fact_kind
 from diag._model.calls import READS, WRITES
-from diag._model.dns import parse_dns
+from diag._model.dns import DNS_PORT, parse_dns
 from diag._model.files import Endpoint
 from diag._model.phrases import duration, plural
 from diag._model.snapshots import SocketRow
@@ -21,7 +21,6 @@ from diag._rules.peer_trouble import by_port, joined, key_of, logged_trouble, sh
 from diag._rules.resolver import name_service_behind
 from diag._state.addresses import Holder, OwnAddresses, holder_of, listed_sockets
 from diag._state.state import State
-from diag._state.trackers.datagrams import DNS_PORT
 from diag._state.trackers.wait_chains import WaitChains
 from diag._state.trackers.waits import TIME_OUT
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 from diag._daemons import fact_kind
 from diag._model.diagnosis import Subject
+from diag._model.files import FIRST_UNRESERVED
 from diag._model.phrases import times
 from diag._rules.cause import CONFIRMED, LIKELY, Cause, Fault, Quote, subject_of
-from diag._rules.connection_stalls import FIRST_UNRESERVED
 from diag._rules.effects import Effect, Level, Tie
 from diag._rules.logged import current
 from diag._state.state import State

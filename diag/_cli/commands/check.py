@@ -42,12 +42,12 @@ def check(
 ) -> None:
     """Find this host's scheduler daemons, running or dead, and say what is wrong."""
     from diag._check.inspection import Tracing
-    from diag._check.this_host import HostCheck, check_question
+    from diag._check.this_host import HostCheck, check_question, is_of_this_host
 
     reporting = Reporting(format, output, redact, ignore or (), min_confidence)
     check_question(node or [], job)
     tracing = Tracing(duration, backend, follow, warn)
-    if not node and (job is None or no_ask):
+    if is_of_this_host(node or [], job, ask=not no_ask):
         here = HostCheck(tracing, ask=not no_ask, job=job)
         check_not_in_use(output, save, *(row.pid for row in here.roll.daemons if row.pid))
         report_check(here, reporting, save)

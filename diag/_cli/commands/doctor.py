@@ -1,9 +1,8 @@
 import typer
 
+from diag._model.errors import CANNOT_WORK
 from diag._report.output import write_out
 from diag._report.printable import printable
-
-NOTHING_WORKS = 2
 
 
 def doctor() -> None:
@@ -19,4 +18,4 @@ def doctor() -> None:
         write_out(f"\n{'':12}".join(map(printable, lines)) + "\n")
     if not (checks["eBPF"].works or checks["strace"].works):
         write_out("\nNeither back end works, so only `diag analyze` does.\n")
-        raise typer.Exit(NOTHING_WORKS)
+        raise typer.Exit(CANNOT_WORK)

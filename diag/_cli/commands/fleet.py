@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from diag._cli import options
+from diag._cli.overwriting import check_not_in_use
 from diag._cli.progress import counting_nodes
 from diag._cli.reporting import Reporting
 from diag._live.options import Backend, Follow
@@ -59,6 +60,7 @@ def fleet(
 
     Exit status: 1 if any node has a problem, else 3 if any gave no answer or an inconclusive one.
     """
+    from diag._check.host import Host
     from diag._check.inspection import Tracing
     from diag._check.other_nodes import Visit
     from diag._cli.visiting import report_visit
@@ -69,6 +71,7 @@ def fleet(
     reporting = Reporting(format, output, redact, ignore or (), min_confidence)
     if name == "":
         raise DiagError("The daemon's name is empty.", "Leave it out to check every daemon.")
+    check_not_in_use(output, None, *Host().daemon_pids() if output else ())
     if duration is None:
         duration = options.DURATION if name else options.CHECK_DURATION
     ssh = site.ssh(

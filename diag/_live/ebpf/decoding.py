@@ -18,13 +18,12 @@ from diag._live.syscalls.architecture import Architecture
 from diag._live.syscalls.arguments import Raw
 from diag._live.syscalls.constants import IGNORED_BY_DEFAULT, NAMES, SPELL, signal_name
 from diag._model.calls import Call, Frame
-from diag._model.events import Exit, Forking, Gap, Remark, Signal
+from diag._model.events import STOPPING_SIGNALS, Exit, Forking, Gap, Remark, Signal
 from diag._model.records import Record
 from diag._model.snapshots import ProcessInfo
 from diag._model.source import Source
 
 _CLONE_THREAD = 0x10000
-_STOPPING = frozenset({"SIGSTOP", "SIGTSTP", "SIGTTIN", "SIGTTOU"})
 _KIND_AT = 32  # in an event
 _WHOSE = struct.Struct("=24xIIHH4xI")  # of HEAD: tid, pid, kind, number, gap
 _MOST_REMEMBERED = 4 * protocol.MOST_TASKS  # exits may be lost
@@ -189,14 +188,14 @@ class Decoder:
     def _signalled(self, head: Head) -> Iterator[Record]:
         name, is_handled = signal_name(head.number), head.result != 0
         info = _signal_info(name, head.args, self._architecture)
-        if not is_handled and name not in _STOPPING | IGNORED_BY_DEFAULT:
+        if not is_handled and name not in STOPPING_SIGNALS | IGNORED_BY_DEFAULT:
             if -head.pid in self._endings:  # it is only being told that its process ends
                 return
             self._endings[-head.pid] = Ending(signal=name)
         text = f"--- {name} {{{', '.join(map('='.join, info.items()))}}} ---"
         where = (self.source, next(self.lines), head.tid, self._epoch + head.time / 1e9)
         yield Signal(*where, text, name, info)
-        if not is_handled and name in _STOPPING:
+        if not is_handled and name in STOPPING_SIGNALS:
             yield Signal(*where, f"--- stopped by {name} ---", name, stopped=True)
 
     def _exited(self, head: Head) -> Exit:

@@ -8,7 +8,15 @@ from diag._live.ebpf.source import ProbeSource
 from diag._live.syscalls import syscall_named
 from diag._live.syscalls.architecture import Architecture
 from diag._live.syscalls.copies import Copy, From, Measure
-from diag._model.calls import ACCEPTS, EXECS, FORKS, MULTIPLEXERS, OPENS, WRITES
+from diag._model.calls import (
+    DUPS,
+    EXECS,
+    FOLLOWED_OPENINGS,
+    FORKS,
+    MULTIPLEXERS,
+    OPENS,
+    WRITES,
+)
 
 MOST_NUMBERS = 512
 MOST_TASKS = 16384
@@ -62,19 +70,18 @@ class Trait(IntFlag):
     BULKY = 1 << 11  # may list many descriptors
 
 
-_DUPLICATES = {"dup", "dup2", "dup3"}
-_CREATES = OPENS | ACCEPTS | _DUPLICATES | {"socket"}
 _CALLS_WITH = {
-    Trait.CREATES: _CREATES,
+    Trait.CREATES: FOLLOWED_OPENINGS,
     Trait.OPENS: OPENS,
     Trait.CLOSES: {"close"},
-    Trait.REPLACES: _DUPLICATES,
+    Trait.REPLACES: DUPS,
     Trait.WRITES: WRITES,
     Trait.EXECUTES: EXECS,
     Trait.FORKS: FORKS,
     Trait.ENDS: {"exit", "exit_group"},
     Trait.RARE: {"close_range", "exit_group", "bind", "listen"},
-    Trait.TELLING: _CREATES | {"close", "connect", "pipe", "pipe2", "socketpair", "sendmmsg"},
+    Trait.TELLING: FOLLOWED_OPENINGS
+    | {"close", "connect", "pipe", "pipe2", "socketpair", "sendmmsg"},
     Trait.BULKY: MULTIPLEXERS,
 }
 

@@ -18,7 +18,7 @@ from diag._live.proc.timeouts import collect_with_timeout
 from diag._live.syscalls.constants import IGNORED_BY_DEFAULT
 from diag._live.target import Target
 from diag._model.calls import ACCEPTS, EPOLLS, FORKS, READS, WRITES, Call
-from diag._model.events import Exit, Remark, Signal, Unfinished
+from diag._model.events import SIDE_EFFECT, Exit, Remark, Signal, Unfinished
 from diag._model.records import Record
 from diag._model.source import Source
 
@@ -186,7 +186,7 @@ class Interruptions:
             whose = "" if process.pid == self._target.pid else "a child of "
             did = "interrupted" if interruption.is_certain else "may have interrupted"
             yield Remark(
-                f"diag's strace may have ended {whose}{self._target.name} (pid {process.pid}): "
+                f"{SIDE_EFFECT} {whose}{self._target.name} (pid {process.pid}): "
                 f"it {did} {interruption.name} with EINTR {interruption.occasion}, and the "
                 f"process {ending} without waiting again. Check whether it must be started again, "
                 "and trace it only with --backend ebpf, which interrupts nothing.",

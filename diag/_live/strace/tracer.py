@@ -68,9 +68,10 @@ class StraceTracer(Tracer):
         self._reader, self._lines = StraceReader(source), count(1)
         self._interruptions = Interruptions(source, target)
         self._sessions: list[Session] = []
-        self._early: list[str] = []
+        self._early: list[str] = []  # lines that came while it was attaching
         self._tids: set[int] = set()  # those that have been seen and have not ended
         self._executing: dict[int, re.Match[str]] = {}  # execs that have not returned
+        # Until its exec, a command is a copy of diag.
         self._is_dormant = target.program is not None
         self._is_ending = False
         resources.callback(self._close)
@@ -121,6 +122,7 @@ class StraceTracer(Tracer):
         lines = self._early + [line for session in self._sessions for line in session.rest()]
         records = [*self._read(lines), *self._reader.finish()]
         self._close()
+        # If diag was suspended, the keeper ended strace at the deadline.
         now = min(now, time.time() + self._deadline - time.monotonic())
         unfinished = [record.call for record in records if isinstance(record, Unfinished)]
         for call in unfinished:

@@ -54,7 +54,7 @@ class ListingReader:
                 break
         else:
             return None
-        if isinstance(listing, Lsof | Links) and self._inference.has_no_room():
+        if isinstance(listing, Lsof | Links) and not self._inference.admit_row():
             listing.is_elided = True
             self._listings = [each for each in self._listings if each is not listing]
             self._current = listing

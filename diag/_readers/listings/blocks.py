@@ -35,11 +35,8 @@ class Blocks(Listing):
     def read(self, number: int, text: str) -> Sequence[Row] | None:
         header = self.HEADER.match(text)
         is_telltale = self.TELLTALE.match(text) and not self.source.name.endswith(".conf")
-        unended, is_full = (
-            self._unended,
-            self.WIDTH and (len(text) >= self.WIDTH or text[-1:] == ","),
-        )
-        self._unended = None
+        is_full = self.WIDTH and (len(text) >= self.WIDTH or text[-1:] == ",")
+        unended, self._unended = self._unended, None
         if not is_telltale and not (self._is_open and self._fits(text)):
             if unended and text:
                 self._values[unended] = (self._values[unended] + text)[:LONGEST_ROW]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from diag._model.secrets import HIDDEN
 from diag._model.snapshots import Setting
 from diag._model.source import Source
 from diag._readers.limits import LONGEST_ROW
@@ -65,7 +66,7 @@ class Configuration(Listing):
             return []
         row.value = row.value.strip()
         if _SECRET.search(row.name):
-            row.text, row.value = f"{row.name}=[hidden]", "[hidden]"
+            row.text, row.value = f"{row.name}={HIDDEN}", HIDDEN
         return [row]
 
 

@@ -23,10 +23,10 @@ class PidInference:
         self._pids: dict[str, set[int]] = defaultdict(set)  # by the file that lists them
         self._waiting: list[_Nameless] = []
 
-    def has_no_room(self) -> bool:
-        """Whether too many descriptors are listed. Each call counts one more."""
+    def admit_row(self) -> bool:
+        """Count one more row of descriptors; False if there are too many."""
         self._listed += 1
-        return self._listed >= MOST_LISTED
+        return self._listed < MOST_LISTED
 
     def place(self, records: Iterable[Record]) -> Iterator[Record]:
         """The records that need not wait for a pid."""

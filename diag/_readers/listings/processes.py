@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from diag._model.records import Record
 from diag._model.snapshots import ProcessInfo, ThreadInfo
+from diag._model.source import DAY
 from diag._readers.listings.context import Listing, Place
 
 _STAT = r"[RSDTtZI][<NLsl+]{0,5}"
@@ -87,4 +88,4 @@ def _seconds(elapsed: str) -> float | None:
     if not _ELAPSED.fullmatch(elapsed):
         return None
     parts = reversed(re.split("[-:]", elapsed))
-    return sum(int(part) * unit for part, unit in zip(parts, (1, 60, 3600, 86400), strict=False))
+    return sum(int(part) * unit for part, unit in zip(parts, (1, 60, 3600, DAY), strict=False))

@@ -22,7 +22,7 @@ _USER_FRAME = re.compile(
     re.ASCII,
 )
 _LIBRARY = re.compile(r" (?:from|-) (/\S+)$")
-_ARCHITECTURES = {0x7F: "x86_64", 0xFF: "aarch64"}  # by the top byte of a 48-bit stack pointer
+_ARCHITECTURES = {0x7: "x86_64", 0xF: "aarch64"}  # by the top digit of a 48-bit stack pointer
 
 
 class _Stack(Listing):
@@ -76,11 +76,11 @@ class CurrentCall(Listing):
         found = _SYSCALL.fullmatch(text)
         if not found:
             return None
-        architecture = _ARCHITECTURES.get(int(found[3], 16) >> 40)
+        architecture = _ARCHITECTURES.get(int(found[3], 16) >> 44)
         thread = _thread(self.context, number, text)
         if architecture and (name := names_by_number(architecture).get(int(found[1]))):
-            args = ", ".join(word.replace("0x0", "NULL") for word in found[2].split())
-            args = args.replace("NULL", "0", 1) if args.startswith("NULL") else args
+            words = enumerate(found[2].split())  # the first may be descriptor 0
+            args = ", ".join(("NULL" if n else "0") if word == "0x0" else word for n, word in words)
             thread.call = Call(
                 self.source, number, thread.tid or 0, None, name, -1, args, "", None, None, None
             )

@@ -1,6 +1,7 @@
 """systemctl status: how a service that is not running ended, or why it did not start."""
 
 import re
+import signal
 from collections.abc import Sequence
 
 from diag._model.logs import LogLine
@@ -13,7 +14,7 @@ _OTHER = re.compile(
     r"(?:Loaded|Active|Docs|Process|Main PID|Tasks|Memory|CPU|CGroup|Drop-In|Status|Condition"
     r"|Invocation|Mem peak): |[├└]─"
 )
-_SIGNALS = {"ABRT": 6, "BUS": 7, "FPE": 8, "ILL": 4, "KILL": 9, "SEGV": 11}
+_SIGNALS = {each.name.removeprefix("SIG"): each.value for each in signal.Signals}
 
 
 class UnitStatus(Listing):
@@ -36,8 +37,8 @@ class UnitStatus(Listing):
         ending = _ENDING.match(text) if self._unit and self._has_failed else None
         if ending and not ending[2].startswith("0/"):
             self._has_failed = False  # the main process is listed twice
-            status = _SIGNALS.get(ending[2], ending[2])
-            return self._says(number, text, f"Main process exited, code={ending[1]}, {status=!s}")
+            how = f"code={ending[1]}, status={_SIGNALS.get(ending[2], ending[2])}"
+            return self._says(number, text, f"Main process exited, {how}")
         return () if _OTHER.match(text) else None
 
     def _says(self, number: int, text: str, message: str) -> list[LogLine]:

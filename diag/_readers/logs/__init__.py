@@ -65,6 +65,7 @@ class LogReader:
         shapes = shapes_of(texts)
         known, self._shapes = self._shapes, set()
         for shape in (present := set(shapes)) - known:
+            # A line tagged strace[PID] is a call, for the reader of traces.
             if b"trace[" in shape or not unframe(shape.decode().rstrip()):
                 return None
         if len(shapes) != len(texts) or not self.read(block.numbers[-1], texts[-1].rstrip()):

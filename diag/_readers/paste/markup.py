@@ -4,7 +4,7 @@ import html
 import re
 
 from diag._model.notation import STRING_EVEN_IF_CUT
-from diag._readers.strace.grammar import HEAD, NOTICE, has_pid, is_surely_a_record
+from diag._readers.strace.grammar import NOTICE, has_pid, record_head
 
 _TERMINAL = re.compile(
     r"\x1b(?:\[[\d;?]{0,30}[A-Za-z]|\][^\x07\x1b]{0,200}\x07)|[\r\ufeff\u200b]|\^M$"
@@ -90,8 +90,8 @@ def strace_within(text: str) -> str | None:
         inner, tid = text[prefix.end() :].lstrip(), prefix["tid"]
     else:
         return None
-    head = HEAD.match(inner)
-    if head and is_surely_a_record(head) and (head["event"] or " = " in inner or "<unf" in inner):
+    head = record_head(inner)
+    if head and (head["event"] or " = " in inner or "<unf" in inner):
         return f"{tid} {inner}" if tid and not has_pid(head) else inner
     notice = NOTICE.match(inner)
     return inner if notice and notice["verb"] else None

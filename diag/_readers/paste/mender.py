@@ -1,36 +1,17 @@
 """Turns the lines of a file back into the lines that programs wrote."""
 
-import re
 from collections.abc import Sequence
-from enum import Enum, auto
 from typing import NamedTuple
 
-from diag._readers import listings
-from diag._readers.logs.framing import record_start, unframe
 from diag._readers.paste import lost_newlines, markup, prose
+from diag._readers.paste.kinds import Kind, kind_of
 from diag._readers.paste.wrapping import Wrapping
-from diag._readers.strace import events, grammar, summary
+from diag._readers.strace import grammar
 
 MOST_PIECES = 200  # of one wrapped line
 LONGEST_PIECE = 1000
 DOUBLE_SPACED = 0.45  # the share of blank lines
 SAMPLE = 1000  # lines from which the wrapping is judged
-
-_TABLE = re.compile(
-    r"COMMAND +PID|Netid |Proto |USER +PID|Filesystem |total \d|Limit +Soft|Thread \d"
-)
-_STAMPED = re.compile(r".{0,40}\d:\d\d|[\[<(\d]")
-
-
-class Kind(Enum):
-    CALL = auto()
-    LOG = auto()
-    ROW = auto()
-    COMMAND = auto()
-    ELISION = auto()
-    FENCE = auto()
-    ALONE = auto()  # machine output that neither continues a line nor is continued
-    OTHER = auto()
 
 
 class Line(NamedTuple):
@@ -160,36 +141,9 @@ class Mender:
             if head or is_quoted
             else lost_newlines.log_records(text, in_paste=self._is_short)
         )
-        lines = [Line(number, piece, _kind(piece.replace("\0", "").strip())) for piece in pieces]
+        lines = [Line(number, piece, kind_of(piece.replace("\0", "").strip())) for piece in pieces]
         if len(lines) == 1 and lines[0].kind is Kind.OTHER and not head:
             is_piece = self._held and grammar.lacks_its_end(self._held[-1].text.strip())
             if not is_piece and (calls := lost_newlines.calls_after_words(body)):
                 return [Line(number, calls, Kind.CALL)]
         return lines
-
-
-def is_a_record(text: str) -> bool:
-    """Whether it is a call, or a stamped line of a log."""
-    head = grammar.HEAD.match(text.strip())
-    return grammar.is_surely_a_record(head) if head else _kind(text.strip()) is Kind.LOG
-
-
-def is_machine_output(text: str) -> bool:
-    """Whether it is a record, or a listing's heading or row."""
-    return bool(is_a_record(text) or _TABLE.match(text) or listings.starts_a_row(text.strip()))
-
-
-def _kind(text: str) -> Kind:
-    if record_start().match(text) or (_STAMPED.match(text) and unframe(text)):
-        return Kind.LOG
-    if listings.starts_a_row(text):
-        return Kind.ROW
-    if markup.FENCE.fullmatch(text):
-        return Kind.FENCE
-    if prose.is_elision(text):
-        return Kind.ELISION
-    if prose.prompt().match(text):
-        return Kind.COMMAND
-    starts = (_TABLE, summary.START, grammar.NOTICE, events.FRAME, events.ASIDE)
-    is_binary = not text.replace("\t", "").isprintable()
-    return Kind.ALONE if is_binary or any(start.match(text) for start in starts) else Kind.OTHER

@@ -70,6 +70,12 @@ def is_surely_a_record(head: re.Match[str]) -> bool:
     return bool(not head["name"] or is_syscall(head["name"]) or head["bracketed"] or head["stamp"])
 
 
+def record_head(text: str) -> re.Match[str] | None:
+    """The head that a text begins with, if it is surely a record's."""
+    head = HEAD.match(text)
+    return head if head and is_surely_a_record(head) else None
+
+
 def has_pid(head: re.Match[str]) -> bool:
     return bool(head["column"] or head["bracketed"])
 

@@ -32,8 +32,8 @@ def membership(name: str) -> tuple[str, int] | None:
 
 def start_of(head: str) -> Start | None:
     """None unless a file begins as strace does when the pid is in the file's name."""
-    found = grammar.HEAD.match(head.lstrip())
-    if not found or grammar.has_pid(found) or not grammar.is_surely_a_record(found):
+    found = grammar.record_head(head.lstrip())
+    if not found or grammar.has_pid(found):
         return None
     keeper = Timekeeper()
     time = keeper.read(found["stamp"]) if found["stamp"] else None

@@ -33,7 +33,7 @@ class SummaryReader:
         columns, cells = self._columns or _USUAL, _UNDEFINED.sub("0.00", text).split()
         if len(cells) == len(columns) - 1:
             columns = [column for column in columns if column != "errors"]
-        if "total" in (cells[0], cells[-1]) and any(map(_NUMBER.fullmatch, cells)):
+        if "total" in (*cells[:1], *cells[-1:]) and any(map(_NUMBER.fullmatch, cells)):
             return ()
         row = dict(zip(columns, cells, strict=False))
         library = "function" in row

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from diag._readers.limits import LONGEST_LINE
 from diag._readers.lines import Lines
-from diag._readers.paste.mender import is_a_record
+from diag._readers.paste.kinds import is_a_record
 
 # Without a stream it is from `docker logs -t` or `kubectl logs --timestamps`.
 _CRI = re.compile(

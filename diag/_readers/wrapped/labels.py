@@ -9,8 +9,8 @@ from typing import NamedTuple
 from diag._daemons import family_of
 from diag._readers.lines import Block
 from diag._readers.logs.framing import unframe
+from diag._readers.paste.kinds import is_machine_output
 from diag._readers.paste.markup import CONTAINER, unquoted
-from diag._readers.paste.mender import is_machine_output
 from diag._readers.wrapped import SAMPLE
 
 MOST_LABELS = 5000  # in one file; lines with any other keep it

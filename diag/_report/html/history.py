@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Generic, TypeVar
 
-from diag._model.calls import Call
+from diag._model.calls import DUPS, Call
 from diag._model.logs import LogLine
 from diag._model.source import Source
 from diag._report.html.activity import Activity
@@ -16,7 +16,6 @@ from diag._state.trackers.descriptors import CREATORS
 AROUND = 3  # lines on each side of evidence
 MOST_TRACES = 50
 MOST_KINDS = 2000
-DUPLICATORS = ("dup", "dup2", "dup3")
 MILESTONES = ("bind", "listen", "connect", "shutdown", "close")
 
 T = TypeVar("T")
@@ -54,7 +53,7 @@ class History(Tracker):
         self._lasts: Bounded[Hashable, list[Call]] = Bounded(MOST_KINDS)
         state.on_window(self._saw)
         state.on_record(LogLine, self._log_lines.add)
-        state.on_success((*CREATORS, *DUPLICATORS, *MILESTONES), self._lived)
+        state.on_success((*CREATORS, *DUPS, *MILESTONES), self._lived)
         state.on_failure(("EINPROGRESS",), self._lived)
 
     def runs(self) -> Iterator[Sequence[Call | LogLine]]:

@@ -161,7 +161,11 @@ def _mismatch(answer: Answer, file: Configuration, standard: _Standard) -> Findi
             details=() if standard.settled else (doubt,),
             evidence=(seen, _sighting(standard.node, standard.path, standard.digest)),
             confirm=_confirm(_DIFF, node=node, path=path, peer=standard.node, config=standard.path),
-            fix=("Copy the controller's slurm.conf to every node that has another.", reload),
+            fix=(
+                "Compare the files, and keep any change that only a node's has. Then copy the "
+                "controller's slurm.conf to every node that has another.",
+                reload,
+            ),
         )
     if file.newer_than_loaded:
         return finding(

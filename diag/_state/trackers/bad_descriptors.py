@@ -8,7 +8,7 @@ from diag._state.state import State, Tracker
 from diag._state.table import LOG, Closure, Descriptor
 from diag._state.tally import Bounded, Tally
 from diag._state.tasks import Process, Task
-from diag._state.trackers.failures import descriptor_of
+from diag._state.trackers.descriptors import descriptor_of
 
 FD_SETSIZE = 1024
 SHORTEST_SWEEP = 3  # failed closes

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 
 from diag._model.calls import POLLS, READS, SELECTS, Call
+from diag._model.dns import DNS_PORT
 from diag._model.files import Endpoint
 from diag._state.state import State, Tracker
 from diag._state.table import CONNECTING, UNANSWERED, Descriptor
 from diag._state.tally import Bounded, Tally, counted
 from diag._state.tasks import Task, Trace
-from diag._state.trackers.datagrams import DNS_PORT
 from diag._state.trackers.waits import TIME_OUT, awaited_descriptor
 
 ERRORS = ("ECONNREFUSED", "ETIMEDOUT", "EHOSTUNREACH", "ENETUNREACH", "EHOSTDOWN", "EADDRNOTAVAIL")

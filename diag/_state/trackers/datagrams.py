@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from diag._model.calls import FUTEXES, MULTIPLEXERS, READS, SLEEPS, Call
+from diag._model.dns import DNS_PORT
 from diag._model.files import Endpoint
 from diag._model.snapshots import DescriptorListing
 from diag._state.state import State, Tracker
@@ -11,7 +12,6 @@ from diag._state.tally import Bounded, Tally
 from diag._state.tasks import Process, Task
 
 CONNECTED = "datagram"  # the role of a connected UDP socket
-DNS_PORT = 53
 MOST_SHAPES = 64
 WAKE_UP = 8  # bytes; no more than this is a token, not a message
 

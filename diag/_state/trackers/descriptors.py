@@ -1,8 +1,9 @@
 """Keeps each descriptor table true to the calls."""
 
+import math
 import re
 
-from diag._model.calls import ACCEPTS, FCNTLS, OPENS, READS, WRITES, Call
+from diag._model.calls import ACCEPTS, DESCRIPTOR_CALLS, DUPS, FCNTLS, OPENS, READS, WRITES, Call
 from diag._model.events import Gap
 from diag._model.files import is_log_path
 from diag._model.snapshots import DescriptorListing
@@ -29,6 +30,15 @@ def use(call: Call, task: Task) -> Descriptor:
     return descriptor
 
 
+def descriptor_of(call: Call, task: Task) -> Descriptor | None:
+    """What a call that failed or is unfinished was aimed at, with the table left as it is."""
+    if call.fd < 0 or call.name not in DESCRIPTOR_CALLS:
+        return None
+    descriptor = task.process.table.open.get(call.fd) or Descriptor(call.fd, None)
+    descriptor.last = descriptor.last or call
+    return descriptor
+
+
 class Descriptors(Tracker):
     RUNS_FIRST = True
 
@@ -37,7 +47,7 @@ class Descriptors(Tracker):
         self._handlers = state.transfer_handlers
         state.on_success(CREATORS, self._created)
         state.on_success(("pipe", "pipe2", "socketpair"), self._created_pair)
-        state.on_success(("dup", "dup2", "dup3"), self._duplicated)
+        state.on_success(DUPS, self._duplicated)
         state.on_success(FCNTLS, self._controlled)
         state.on_success(("close",), self._closed)
         state.on_success(("close_range",), self._closed_range)
@@ -94,7 +104,8 @@ class Descriptors(Tracker):
 
     def _closed_range(self, call: Call, task: Task) -> None:
         table, last = task.process.table, call.number(1)
-        for fd in [fd for fd in table.open if call.fd <= fd and (not last or not 0 <= last < fd)]:
+        end = math.inf if last is None or last < 0 else last  # ~0U or -1
+        for fd in [fd for fd in table.open if call.fd <= fd <= end]:
             if "CLOEXEC" in call.args:
                 table.open[fd].close_on_exec = True
             else:

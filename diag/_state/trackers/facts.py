@@ -35,9 +35,8 @@ LAST_SECONDS = 10
 MOST_HOSTS = 20_000
 
 LineListener = Callable[[LogLine, Log, Sequence[Statement]], None]
-EachListener = Callable[
-    [LogLine | Unparsed, Sequence[str]], None
-]  # with the kind's fields in order
+# It is given the line, and the kind's fields in order.
+EachListener = Callable[[LogLine | Unparsed, Sequence[str]], None]
 
 
 class Facts(Tracker):

@@ -1,6 +1,5 @@
 """How tasks ended soon after an error, and the signals with which seccomp refuses a call."""
 
-from diag._model.calls import Call
 from diag._model.events import Exit, Signal
 from diag._state.state import State, Tracker
 from diag._state.tally import Bounded
@@ -15,10 +14,8 @@ class FailedExits(Tracker):
         self.with_status: Exit | None = None  # a first process's latest exit with a bad status
         self.killed_by_filter: Bounded[Task, Exit] = Bounded(100)
         self.trapped: Bounded[Task, Signal] = Bounded(100)
-        self.interrupted: Bounded[str, tuple[Call, Task]] = Bounded(100)  # by call name
         state.on_record(Exit, self._exited)
         state.on_record(Signal, self._signalled)
-        state.on_failure(("ERESTARTSYS",), self._interrupted)
 
     def _exited(self, end: Exit) -> None:
         trace = self.state.trace_of(end.source)
@@ -36,6 +33,3 @@ class FailedExits(Tracker):
     def _signalled(self, signal: Signal) -> None:
         if signal.name == "SIGSYS":
             self.trapped[self.state.trace_of(signal.source).task(signal.tid)] = signal
-
-    def _interrupted(self, call: Call, task: Task) -> None:
-        self.interrupted[call.name] = call, task

@@ -1,22 +1,23 @@
 """Tallies failed calls, and what each caller did next."""
 
-import errno
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from diag._model.calls import DESCRIPTOR_CALLS, FORKS, Call
+from diag._model.calls import FORKS, Call
+from diag._state.errors import ERRNO_NAMES
 from diag._state.state import State, Tracker
 from diag._state.table import Descriptor
 from diag._state.tally import Bounded, Tally
 from diag._state.tasks import Process, Task
+from diag._state.trackers.descriptors import descriptor_of
 
 # Healthy programs get these by the thousand, so tallying them by object would be slow.
 ROUTINE = frozenset(
     {"EAGAIN", "EBADF", "ECHILD", "EEXIST", "EINPROGRESS", "EINTR", "EINVAL", "ENOENT", "ENOTTY"}
     | {"ETIMEDOUT"}
 )
-_TALLIED = {name for name in vars(errno) if name.startswith("E")} - ROUTINE
+_TALLIED = ERRNO_NAMES - ROUTINE
 MOST_PER_ERROR = 300
 
 _ByObject = Bounded[tuple[Process, str, object], "Failure"]
@@ -33,15 +34,6 @@ class Failure:
     # The last failure of the burst before, and the calls after it: a trace may end inside a burst.
     earlier: list[Call] = field(default_factory=list)
     on_this_descriptor: int = 1  # the last so many were on one descriptor, not a reused number
-
-
-def descriptor_of(call: Call, task: Task) -> Descriptor | None:
-    """What a call that failed or is unfinished was aimed at, with the table left as it is."""
-    if call.fd < 0 or call.name not in DESCRIPTOR_CALLS:
-        return None
-    descriptor = task.process.table.open.get(call.fd) or Descriptor(call.fd, None)
-    descriptor.last = descriptor.last or call
-    return descriptor
 
 
 class Failures(Tracker):

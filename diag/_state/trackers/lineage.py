@@ -3,7 +3,7 @@
 from pathlib import PurePosixPath
 
 from diag._model.calls import EXECS, FORKS, Call
-from diag._model.events import Exit, Forking, Gap, Signal
+from diag._model.events import SHUTDOWN_SIGNALS, Exit, Forking, Gap, Signal
 from diag._model.snapshots import ProcessInfo
 from diag._state.state import State, Tracker
 from diag._state.tasks import Process, Task
@@ -40,7 +40,7 @@ class Lineage(Tracker):
 
     def _executed(self, call: Call, task: Task) -> None:
         if task.assumed and task.tid and task.tid != task.process.pid:
-            task.process.trace.separate(task, task.tid)
+            task.process.trace.separate(task)
         process = task.process
         process.executed = call
         process.name = PurePosixPath(call.path).name if call.path else None
@@ -51,13 +51,13 @@ class Lineage(Tracker):
         if process.pid is None:
             process.pid = call.result
         elif task.assumed and call.result == task.tid != process.pid:
-            process.trace.separate(task, task.tid)
+            process.trace.separate(task)
 
     def _detached(self, call: Call, task: Task) -> None:
         task.process.leads_session = True
 
     def _signalled(self, signal: Signal) -> None:
-        if signal.name in ("SIGTERM", "SIGINT", "SIGQUIT"):
+        if signal.name in SHUTDOWN_SIGNALS:
             process = self.state.trace_of(signal.source).task(signal.tid).process
             process.told_to_stop = process.told_to_stop or signal
 

@@ -10,7 +10,7 @@ from diag._state.state import State, Tracker
 from diag._state.table import LOG, Closure, Descriptor
 from diag._state.tally import Bounded, Tally, counted
 from diag._state.tasks import Process, Task
-from diag._state.trackers.failures import descriptor_of
+from diag._state.trackers.descriptors import descriptor_of
 
 _STAMP = re.compile(
     r"(?:\[|[A-Z]{1,7}:? )?"

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from diag._model.calls import ACCEPTS, OPENS, READS, WRITES, Call
-from diag._model.dns import DnsMessage, parse_dns
+from diag._model.dns import DNS_PORT, DnsMessage, parse_dns
 from diag._model.files import Endpoint
 from diag._state.state import State, Tracker
 from diag._state.table import Descriptor
 from diag._state.tally import Bounded, Tally, counted
 from diag._state.tasks import Process, Task, Trace
-from diag._state.trackers.datagrams import DNS_PORT, WAKE_UP
+from diag._state.trackers.datagrams import WAKE_UP
 
 DNS = "dns"  # the role of a socket to a name server
 MOST_SPELLINGS = 16
@@ -81,8 +81,7 @@ class Lookups(Tracker):
         if self._has_looked_up:
             self._has_looked_up = False
             for reply in _replies(calls):
-                task = trace.tasks.get(reply.tid)
-                if resolver := self.resolvers.get(task.process if task else trace.root):
+                if resolver := self.resolvers.get(trace.process_of(reply.tid)):
                     resolver.replies += 1
 
     def _opened(self, call: Call, task: Task) -> None:

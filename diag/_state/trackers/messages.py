@@ -1,6 +1,5 @@
 """What each process said last, and the failed call that each of its messages is about."""
 
-import errno
 import re
 from collections import deque
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from diag._model.calls import Call
-from diag._state.errors import is_harmless, reason_of
+from diag._state.errors import ERRNO_NAMES, is_harmless, reason_of
 from diag._state.state import State, Tracker
 from diag._state.table import LOG
 from diag._state.tally import Bounded, Tally
@@ -17,7 +16,6 @@ from diag._state.tasks import Process, Task
 KEPT_MESSAGES, KEPT_FAILURES = 8, 16
 NEAR, AT_ONCE = 200, 6  # lines from a failure to a message that names it, and to one that does not
 ALARMED = re.compile(rb"(?i)error|fatal|fail|cannot|can't|could ?n[o']t|unable")
-_ERRORS = [name for name in vars(errno) if name.startswith("E")]
 _SYSLOG = re.compile(r'[^"]*"<\d{1,3}>')
 
 
@@ -41,7 +39,7 @@ class Messages(Tracker):
         self.last: Bounded[Process, deque[Message]] = Bounded(500)
         self.unreported: Bounded[Process, deque[Call]] = Bounded(500)
         self.reports: Bounded[object, Report] = Bounded(500)
-        state.on_failure(_ERRORS, self._failed)
+        state.on_failure(ERRNO_NAMES, self._failed)
         state.on_success(("write", "writev", "send", "sendto"), self._wrote)
 
     def _failed(self, call: Call, task: Task) -> None:

@@ -38,15 +38,15 @@ class Ending:
     @property
     def was_starting(self) -> bool:
         """Whether the log shows that it had only just begun."""
-        lasted = self.started and seconds_between(self.started, self.line)
-        return isinstance(lasted, float) and lasted <= STARTING
+        lasted = seconds_between(self.started, self.line) if self.started else None
+        return lasted is not None and lasted <= STARTING
 
 
 class Runs(Tracker):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self.failures: Bounded[tuple[Log, str | None], Ending] = Bounded(5000)  # each one's last
-        self.last_words: set[LogError] = set()  # that came before any failure
+        self.last_words: set[LogError] = set()  # the errors that led up to a failure
         self._recent: Bounded[Log, deque[Complaint]] = Bounded(5000)
         self._speakers: Bounded[object, Log] = Bounded(5000)
         state[LogErrors].listeners.append(self._complained)

@@ -50,8 +50,7 @@ class Spin:
 
     @property
     def process(self) -> Process:
-        task = self.trace.tasks.get(self.tid)
-        return task.process if task else self.trace.root
+        return self.trace.process_of(self.tid)
 
     @property
     def is_long(self) -> bool:

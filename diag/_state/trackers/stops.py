@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass
 
-from diag._model.events import Exit, Signal
+from diag._model.events import STOPPING_SIGNALS, Exit, Signal
 from diag._model.source import is_later
 from diag._state.state import State, Tracker
 from diag._state.tally import Bounded
 from diag._state.tasks import Process
-
-STOPPING = frozenset({"SIGSTOP", "SIGTSTP", "SIGTTIN", "SIGTTOU"})
 
 
 @dataclass(slots=True, eq=False)
@@ -35,7 +33,7 @@ class Stops(Tracker):
         state.on_record(Exit, self._exited)
 
     def _signalled(self, signal: Signal) -> None:
-        if signal.name not in STOPPING and signal.name != "SIGCONT":
+        if signal.name not in STOPPING_SIGNALS and signal.name != "SIGCONT":
             return
         process = self.state.trace_of(signal.source).task(signal.tid).process
         stop = self.latest.get(process)

@@ -1,31 +1,19 @@
-"""Call counts, from the calls, from -c tables or from the kernel, and what sources remark."""
+"""Call counts, from the calls, from -c tables or from the kernel."""
 
 from collections import defaultdict
 from dataclasses import replace
 
-from diag._model.events import CallTotal, LibraryCall, Remark
+from diag._model.events import CallTotal, LibraryCall
 from diag._state.state import State, Tracker
-from diag._state.tally import Bounded
 from diag._state.tasks import Count, Trace
 
 
 class Totals(Tracker):
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self.remarks: Bounded[str, None] = Bounded(100)
-        self.side_effect: str | None = None  # the first harm that tracing did
-        self.doubts: Bounded[str, None] = Bounded(100)
         self._functions: dict[Trace, dict[str, Count]] = defaultdict(lambda: defaultdict(Count))
         state.on_record(CallTotal, self._totalled)
         state.on_record(LibraryCall, self._called)
-        state.on_record(Remark, self._remarked)
-
-    def _remarked(self, remark: Remark) -> None:
-        self.remarks[remark.text] = None
-        if remark.is_doubt:
-            self.doubts[remark.text] = None
-        if remark.is_side_effect:
-            self.side_effect = self.side_effect or remark.text
 
     def _totalled(self, total: CallTotal) -> None:
         totals, key = self.state.trace_of(total.source).totals, (total.library, total.name)

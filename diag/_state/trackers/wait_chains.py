@@ -70,14 +70,13 @@ class WaitChains(Tracker):
         is_held = thread and thread.state == "t" and thread.asleep_seconds
         return bool(is_held or (info and (info.state == "T" or info.freezer)))
 
-    def standstill(self, pid: int) -> str:
-        """A sentence if a live process could not run, so that its silence shows nothing."""
+    def uninterruptible_wait(self, pid: int) -> str:
+        """A sentence if one of the process's threads is stuck in such a wait."""
         own = [thread for thread in self._threads.values() if thread.pid == pid]
         for thread in own:
             if thread.state == "D" and (thread.asleep_seconds or 0) >= ASLEEP:
-                return (
-                    f"Thread {thread.tid} has not left an uninterruptible wait in {thread.wchan}."
-                )
+                place = f" in {thread.wchan}" if thread.wchan else ""
+                return f"Thread {thread.tid} has not left an uninterruptible wait{place}."
         return ""
 
     def doing(self, pid: int, tid: int | None = None, seen: tuple[int, ...] = ()) -> str:

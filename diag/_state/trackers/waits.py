@@ -11,7 +11,7 @@ from diag._state.table import Descriptor
 from diag._state.tally import Bounded, Tally
 from diag._state.tasks import Process, Task
 from diag._state.trackers.deaths import Deaths
-from diag._state.trackers.failures import descriptor_of
+from diag._state.trackers.descriptors import descriptor_of
 
 TIME_OUT = 0.9  # seconds; a second is the shortest that programs wait for an answer
 
@@ -86,6 +86,8 @@ class Waits(Tracker):
         state.on_slow(self._waited)
         state.on_record(Signal, lambda signal: self._told_to_end(signal, signal.name))
         state.on_record(Exit, lambda end: self._told_to_end(end, end.signal))
+        self.interrupted: Bounded[str, tuple[Call, Task]] = Bounded(100)  # by call name
+        state.on_failure(("ERESTARTSYS",), self._interrupted)
         state.on_success(SYNCS, self._synced)
         state.on_record(Unfinished, self._unfinished)
 
@@ -108,8 +110,11 @@ class Waits(Tracker):
         yield from sorted(self.slow.values(), key=lambda wait: -wait.seconds)
         for each in self.blocked:
             call, held = each.call, each.descriptor
-            before = held.last if held and held.last is not call else None
+            before = _use_before(call, held)
             yield Wait(each.task, held, Tally(call, call), call, before, each.seconds or 0, 0, each)
+
+    def _interrupted(self, call: Call, task: Task) -> None:
+        self.interrupted[call.name] = call, task
 
     def _synced(self, call: Call, task: Task) -> None:
         if call.duration is not None and call.duration < SLOW:
@@ -122,7 +127,7 @@ class Waits(Tracker):
         file = descriptor.file if descriptor else None
         target = (file.path or file.peer or descriptor.fd) if descriptor and file else None
         key = (task.process, call.name, call.path or call.address or target)
-        before = descriptor.last if descriptor and descriptor.last is not call else None
+        before = _use_before(call, descriptor)
         if wait := self.slow.get(key):
             wait.calls.add(call)
         else:
@@ -139,7 +144,7 @@ class Waits(Tracker):
             return
         if call.result is None or (call.error or "").startswith(("ERESTART", "EINTR")):
             held = awaited_descriptor(call, task)
-            before = held.last if held and held.last is not call else None
+            before = _use_before(call, held)
             seconds = call.duration or seconds_between(call, record) or 0
             self._broken_off[task] = Wait(task, held, Tally(call, call), call, before, seconds)
 
@@ -147,3 +152,8 @@ class Waits(Tracker):
         call = record.call
         task = self.state.trace_of(call.source).task(call.tid)
         self._blocked[task] = Blocked(task, call, awaited_descriptor(call, task), task.last)
+
+
+def _use_before(call: Call, descriptor: Descriptor | None) -> Call | None:
+    """The descriptor's latest successful use, unless that is this call."""
+    return descriptor.last if descriptor and descriptor.last is not call else None

@@ -2,6 +2,9 @@ import os
 
 import pytest
 
+from diag._diagnose import diagnose
+from diag._model.snapshots import Mount, Node
+from diag._model.source import Source
 from tests.support import ids, require, roots
 from tests.victims.harness import assert_cause
 
@@ -110,3 +113,20 @@ def test_a_stale_handle_is_not_blamed_on_the_local_disk_above_it(analyze, seen, 
     finding = analyze(seen, mounts).findings[0]
     assert finding.id == "hung-filesystem"
     assert finding.summary.endswith("the file system that holds it.")
+
+
+def test_a_logged_stale_handle_is_not_keyed_to_the_local_root(analyze):
+    log = "[2026-03-01T10:00:00.000] error: Cannot open /proj/b/y: Stale file handle\n" * 3
+    (finding,) = analyze(log, "/dev/sda1 on / type ext4 (rw)").findings
+    assert finding.key == "hung-filesystem:/proj/b"
+
+
+@pytest.mark.parametrize(
+    ("path", "confidence"), [("/data", "likely"), ("/scratch/data", "possible")]
+)
+def test_a_reason_names_a_silent_mount_only_by_its_whole_path(path, confidence):
+    place = {"source": Source("check"), "line": 1, "text": "row"}
+    mount = Mount(**place, path="/data", device="filer:/export", type="nfs", state="silent")
+    node = Node(**place, scheduler="slurm", name="cn1", states=("drain",), reason=f"{path} is bad")
+    found = {each.id: each for each in diagnose([place["source"], mount, node]).findings}
+    assert found["hung-filesystem"].confidence == confidence

@@ -98,3 +98,10 @@ def test_a_name_service_is_judged_by_its_time(analyze, seconds, expected):
 
 def test_a_few_lookups_together_at_start_up_are_no_loop(analyze):
     assert ids(analyze(HOSTS * 3 + FILLER[: len(FILLER) // 10])) == []
+
+
+@pytest.mark.parametrize("error", ["ENOENT", "ECONNREFUSED"])
+def test_only_an_absent_nscd_is_called_harmless(analyze, error):
+    call = 'connect(7, {sa_family=AF_UNIX, sun_path="/var/run/nscd/socket"}, 110) = '
+    notes = analyze(f"{call}-1 {error}\n" * 40 + f"{call}0\n" + FILLER).notes
+    assert any("nscd's ENOENT" in note for note in notes) == (error == "ENOENT")

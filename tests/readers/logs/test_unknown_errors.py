@@ -148,3 +148,8 @@ def test_tracejob_prints_the_lines_of_pbs_daemons():
         ("pbs_server", LOCAL),
         ("pbs_mom", LOCAL),
     ]
+
+
+@pytest.mark.parametrize("message", ["[\u0130NFO] started", "\u0131nfo: started"])
+def test_a_level_in_a_turkish_locale_is_no_error(analyze, message):
+    assert analyze(f"Mar  1 10:00:00 n1 app[12]: {message}").leads == ()

@@ -67,7 +67,10 @@ def _of_this_node(state: State) -> Iterator[Fault]:
 def _logged(state: State) -> Iterator[Fault]:
     restarts = _restarts(state)
     differing = standing(current(state, DIFFERS))
-    endings = {f: after_all([f], restarts.get(f["host"], restarts.get(None))) for f in differing}
+    endings = {
+        fact: after_all([fact], restarts.get(short_name(fact["host"]), restarts.get(None)))
+        for fact in differing
+    }
     facts = [fact for fact in differing if not _has_registered(fact, endings[fact])]
     ending = None if facts else next(iter(endings.values()), None)
     if not (facts := facts or differing):

@@ -169,7 +169,7 @@ def _configuration(state: State, targets: set[str]) -> list[Quote]:
     """A file that has the nodes, but was changed after the daemon read it."""
     if not state[Config].node(min(targets)):
         return []
-    newer = [f for f in state[Listings].rows(ConfigFile) if f.loaded and f.modified > f.loaded]
+    newer = [f for f in state[Listings].rows(ConfigFile) if f.is_newer_than_loaded]
     return [Quote(file, "changed since slurmd read it") for file in newer[:1]]
 
 

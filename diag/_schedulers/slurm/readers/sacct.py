@@ -29,6 +29,7 @@ class Sacct(Listing):
         # An empty cell leaves no trace between spaces, and then only the first can be told.
         names = self._columns if len(cells) == len(self._columns) else self._columns[:1]
         row = dict(zip(names, cells, strict=False))
+        state = _STATE.match(row.get("State", "")) or state  # a job's name may spell a state
         if not _ID.fullmatch(id := row.get("JobID", "0")):
             return None
         has_ended_badly = state[1] not in (*JOB_STATES, "COMPLETED")

@@ -12,7 +12,7 @@ from diag._readers.listings.context import Place
 _KEY = r"[A-Z][\w:/]{1,40}"
 _SIGNATURE = re.compile(r" ?\[([^\s@\[]+)@([^\[\]]*)\]$")
 _UNAVAILABLE = re.compile(r"UnavailableNodes:(\S+)")
-FREE = {"idle", "mix", "mixed", "cloud", "dynamic_norm"}
+_FREE = {"idle", "mix", "mixed", "cloud", "dynamic_norm"}
 _MARKS = str.maketrans(
     {"*": "+not_responding", "~": "+powered_down", "$": "+maintenance"}
     | {"#": "+powering_up", "%": "+powering_down", "^": "+reboot_issued"}
@@ -29,6 +29,16 @@ JOB_STATES = {
 def node_states(text: str) -> tuple[str, ...]:
     """The words of a state such as DOWN*+DRAIN, with its marks spelt out as newer releases do."""
     return tuple(re.findall(r"\w+", text.lower().translate(_MARKS)))
+
+
+def is_free(states: tuple[str, ...]) -> bool:
+    return bool(states) and _FREE.issuperset(states)
+
+
+def job_state(word: str, reason: str) -> str:
+    """Slurm's word for a job's state, as `Job.state` spells it."""
+    state = JOB_STATES.get(word, "ended")
+    return "held" if state == "waiting" and "held" in reason.lower() else state
 
 
 @lru_cache(1024)
@@ -57,13 +67,12 @@ class Scontrol(Blocks):
         }
         reason = known.get("Reason", "")
         if "JobState" in known:
-            state = JOB_STATES.get(known["JobState"], "ended")
             others = known.get("ReqNodeList"), *_UNAVAILABLE.findall(reason), known.get("BatchHost")
             return Job(
                 **place,
                 scheduler="slurm",
                 id=name,
-                state="held" if state == "waiting" and reason.startswith("JobHeld") else state,
+                state=job_state(known["JobState"], reason),
                 nodes=known.get("NodeList") or None,
                 reason=reason.replace("_", " ") or None,
                 queue=known.get("Partition"),
@@ -78,7 +87,7 @@ class Scontrol(Blocks):
             scheduler="slurm",
             name=name,
             states=states,
-            is_free=bool(states) and FREE.issuperset(states),
+            is_free=is_free(states),
             reason=_SIGNATURE.sub("", reason) or None,
             user=signature[1] if signature else None,
             since=moment(signature[2]) if signature else None,

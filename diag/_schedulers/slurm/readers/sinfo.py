@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from diag._model.snapshots import Node
 from diag._readers.listings.context import Listing
-from diag._schedulers.slurm.readers.scontrol import FREE, moment, node_states
+from diag._schedulers.slurm.readers.scontrol import is_free, moment, node_states
 
 _HEADER = re.compile(r"REASON +USER +TIMESTAMP +(?:STATE +)?NODELIST")
 # By words, as mail shifts the columns.
@@ -59,7 +59,7 @@ class Sinfo(Listing):
             scheduler="slurm",
             name=name,
             states=states,
-            is_free=bool(states) and FREE.issuperset(states),
+            is_free=is_free(states),
             reason=reason,
         )
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from diag._model.snapshots import Job
 from diag._readers.listings.context import Listing
-from diag._schedulers.slurm.readers.scontrol import JOB_STATES, moment
+from diag._schedulers.slurm.readers.scontrol import job_state, moment
 
 _CODES = {"PD": "PENDING", "R": "RUNNING", "CG": "COMPLETING", "CF": "CONFIGURING"}
 _CODES |= {"S": "SUSPENDED", "ST": "STOPPED", "RH": "REQUEUE_HOLD", "RQ": "REQUEUED"}
@@ -27,12 +27,13 @@ class Squeue(Listing):
         found = _ROW.fullmatch(text)
         if not found:
             return () if _HEADER.fullmatch(text) else None
-        state, reason = JOB_STATES.get(_STATES[found["state"]], "ended"), found["reason"]
+        reason = found["reason"]
+        state = job_state(_STATES[found["state"]], reason or "")
         job = Job(
             **self.place(number, text),
             scheduler="slurm",
             id=found["id"],
-            state="held" if state == "waiting" and "held" in (reason or "").lower() else state,
+            state=state,
             nodes=found["nodes"],
             reason=None if reason == "None" else reason,
             queue=found["queue"],
