@@ -31,7 +31,7 @@ from diag._model.calls import Call
 from diag._model.events import CaptureInfo
 from diag._readers import read_paths
 from tests.lab.hosts import ENVIRONMENT, USER, Host, Lab
-from tests.lab.slurm import Slurm
+from tests.lab.slurm import STATE, Slurm
 from tests.live.support import has_probes
 from tests.support import DIAG, wait_for
 
@@ -173,6 +173,7 @@ def slurm_round(tracers: dict[str, Tracer], loops: int) -> Iterator[tuple[str, f
     """
     with Lab() as lab:
         controller = Slurm(lab).start().controller
+        controller.run("mount", "-o", "remount,size=256m", STATE)  # room for all their scripts
         submit(controller, WARM_UP, loops)
         for name in random.sample(list(tracers), len(tracers)):
             due = time.monotonic() + PAUSE

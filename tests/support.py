@@ -15,6 +15,7 @@ from tests.tiers import require_mark
 
 ROOT = Path(__file__).resolve().parent.parent
 CAPTURES = ROOT / "captures"
+NOBODY = 65534  # a uid and a gid
 DIAG = [sys.executable, "-m", "diag"]
 TRACERS = ("strace", "ltrace", "gdb")
 

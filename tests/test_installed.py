@@ -27,7 +27,6 @@ while True:
         time.sleep(0.05)
 """
 PIP = (sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check")
-NOBODY = 65534
 
 
 def run(*command, **options):
@@ -139,22 +138,9 @@ def test_the_single_file_imports_nothing_that_the_environment_names(single_file,
     assert result.returncode == 0
 
 
-@pytest.mark.parametrize("flaw", ["open", "link", "open parent", "owner", "parent's owner"])
-def test_the_single_file_unpacks_nowhere_that_others_control(single_file, tmp_path, flaw):
-    parent = tmp_path / "parent"
-    folder = parent / "folder"
-    parent.mkdir(mode=0o755)
-    folder.mkdir(mode=0o700)
-    if flaw == "link":
-        folder = parent / "link"
-        folder.symlink_to("folder")
-    elif "owner" in flaw:
-        require_root()
-        os.chown(parent if "parent" in flaw else folder, NOBODY, NOBODY)
-    else:
-        (parent if "parent" in flaw else folder).chmod(0o777)
-    result = run(single_file, "--version", env=os.environ | {"SHIV_ROOT": str(folder)})
-    assert (result.returncode, list(folder.iterdir())) == (2, [])
+def test_the_single_file_unpacks_nowhere_that_others_control(single_file, unsafe_folder):
+    result = run(single_file, "--version", env=os.environ | {"SHIV_ROOT": str(unsafe_folder)})
+    assert (result.returncode, list(unsafe_folder.iterdir())) == (2, [])
     assert "SHIV_ROOT" in result.stderr
 
 

@@ -22,6 +22,13 @@ def paste(folder: Path) -> Path:
     return folder / "paste"
 
 
+def varied(folder: Path) -> Path:
+    """The trace, with its number in each line's first string, so that those calls never repeat."""
+    with capture().open() as trace, (folder / "varied").open("w") as copy:
+        copy.writelines(line.replace('"', f'"{n}', 1) for n, line in enumerate(trace))
+    return folder / "varied"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", metavar="WORD", help="in the names of the rows")
@@ -35,6 +42,7 @@ def main() -> None:
             "A plain log of 200 MB": (lambda: log(200), (), 1),
             "A mixed log of 200 MB": (lambda: log(200, is_mixed=True), (), 1),
             "A million lines of strace": (capture, (), 1),
+            "The same strace with varied strings": (lambda: varied(old), (), 1),
             "--redact --save on 10 MB, against a plain analyze": (lambda: log(10), saving, 1),
             "A 50-line paste": (lambda: paste(old), (), 5),
         }

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,12 +13,10 @@ ENVIRONMENT = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
 
 class Cost(NamedTuple):
     cpu: float  # seconds, user and system
-    wall: float
     megabytes: float  # peak resident size
 
 
 def python(*arguments: object, stdin: int | None = None, checkout: Path = ROOT) -> Cost:
-    began = time.monotonic()
     command = [sys.executable, *map(str, arguments)]
     child = subprocess.Popen(
         command, cwd=checkout, env=ENVIRONMENT, stdin=stdin, stdout=subprocess.DEVNULL
@@ -28,7 +25,7 @@ def python(*arguments: object, stdin: int | None = None, checkout: Path = ROOT) 
     child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode not in (0, 1, 3):
         sys.exit(f"{command} ended with status {child.returncode}.")
-    return Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - began, usage.ru_maxrss / 1024)
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
 def analyze(path: object, stdin: int | None = None) -> Cost:

@@ -1,4 +1,4 @@
-"""Whether time is linear in each kind of input, and how soon a small paste is answered.
+"""Whether time is linear in each kind of input.
 
 python -m benchmarks.offline.scaling
 """
@@ -58,8 +58,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "input")
         path.write_text("\n".join(islice(paste(50), 50)))
-        starts = [analyze(path) for _ in range(9)]
-        start_up = median(cost.cpu for cost in starts)
+        start_up = median(analyze(path).cpu for _ in range(9))
         rows = []
         for kind in (log, paste, open_descriptors, listed_descriptors, short_lived_processes):
             costs = []
@@ -70,7 +69,6 @@ def main() -> None:
             each = [1e6 * (cost.cpu - start_up) / n for cost, n in zip(costs, SIZES, strict=True)]
             rows.append((kind.__name__.replace("_", " "), *each, costs[-1].megabytes))
     print(tabulate(rows, ("", *(f"µs each at {n:,}" for n in SIZES), "peak MB"), floatfmt=".0f"))
-    print(f"\nA 50-line paste: {median(c.wall for c in starts):.2f} s, {start_up:.2f} s of CPU")
 
 
 if __name__ == "__main__":

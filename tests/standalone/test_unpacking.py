@@ -8,11 +8,8 @@ from importlib.metadata import version
 import pytest
 
 from tests.lab.hosts import USER, Lab
-from tests.support import require_root
 
 pytestmark = pytest.mark.install
-
-NOBODY = 65534
 
 
 @pytest.fixture
@@ -62,21 +59,9 @@ def test_it_takes_no_code_from_the_environment(standalone, folder):
     assert (result.returncode, result.stderr, alarm.exists()) == (0, "", False)
 
 
-@pytest.mark.parametrize("flaw", ["open", "link", "open parent", "owner", "parent's owner"])
-def test_it_unpacks_nowhere_that_others_control(standalone, folder, flaw):
-    folder.mkdir(mode=0o755)
-    inner = folder / "inner"
-    inner.mkdir(mode=0o700)
-    if flaw == "link":
-        inner = folder / "link"
-        inner.symlink_to("inner")
-    elif "owner" in flaw:
-        require_root()
-        os.chown(folder if "parent" in flaw else inner, NOBODY, NOBODY)
-    else:
-        (folder if "parent" in flaw else inner).chmod(0o777)
-    result = run(standalone, inner)
-    assert (result.returncode, list(inner.iterdir())) == (2, [])
+def test_it_unpacks_nowhere_that_others_control(standalone, unsafe_folder):
+    result = run(standalone, unsafe_folder)
+    assert (result.returncode, list(unsafe_folder.iterdir())) == (2, [])
     assert "DIAG_UNPACK_DIR" in result.stderr
 
 
