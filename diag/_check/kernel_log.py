@@ -3,7 +3,10 @@
 import os
 import re
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
 
 from diag._daemons import family_of, recognise
 from diag._live.proc import procfs
@@ -13,8 +16,7 @@ from diag._model.logs import LogLine
 from diag._model.source import Clock, Source
 
 DEVICE = "/dev/kmsg"
-MOST_LINES = 100_000  # the latest
-READ_TIMEOUT = 2  # seconds; in a storm of messages there may be no end
+MOST_KEPT, MOST_READ = 100_000, 1_000_000  # entries; a storm of messages may have no end
 RECENT = 600  # seconds for which an error that diag has no name for counts
 ERROR = 3  # the level
 CALL_TRACE = 40  # lines that follow the news of a hung task
@@ -25,15 +27,13 @@ _OF_THE_HOST |= {"device-fault", "device-complaint"}
 
 def kernel_lines(host: str) -> list[LogLine]:
     """The latest that its buffer holds. Reading takes nothing from it. Raises OSError."""
-    source, data = Source("dmesg", clock=Clock.EPOCH, host=host, live=True), bytearray()
-    give_up = time.monotonic() + READ_TIMEOUT
+    source = Source("dmesg", clock=Clock.EPOCH, host=host, live=True)
     with procfs.opened(DEVICE, os.O_RDONLY | os.O_NONBLOCK) as fd:
-        while time.monotonic() < give_up and (more := _next_entry(fd)):
-            data += more
+        entries = iter(partial(_next_entry, fd), b"")
+        data = b"".join(deque(islice(entries, MOST_READ), MOST_KEPT))
     booted = time.time() - time.monotonic()
     lines: list[LogLine] = []
-    entries = _ENTRY.findall(data.decode("utf-8", "replace"))
-    for priority, microseconds, message in entries[-MOST_LINES:]:
+    for priority, microseconds, message in _ENTRY.findall(data.decode("utf-8", "replace")):
         if int(priority) < 8:  # programs may write there too, under other facilities
             moment = booted + int(microseconds) / 1e6
             text = f"[{time.ctime(moment)}] {message}"

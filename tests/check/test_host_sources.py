@@ -1,10 +1,11 @@
 """What a check takes from the kernel's messages and from the mounts."""
 
 import errno
+import os
 
 import pytest
 
-from diag._check import network_mounts
+from diag._check import kernel_log, network_mounts
 from diag._check.kernel_log import mentions
 from diag._live.proc import timeouts
 from diag._model.logs import LogLine
@@ -31,3 +32,11 @@ def test_a_mount_that_no_child_could_ask_is_not_called_silent(monkeypatch):
     monkeypatch.setattr(timeouts, "fork", refuse)
     (remark,) = network_mounts.network_mounts(Source("mounts"))
     assert remark.text == "1 of the 1 network file systems were not tried."
+
+
+def test_of_a_large_buffer_the_newest_messages_are_kept(monkeypatch):
+    entries = (f"3,{n},{n},-;message {n}\n".encode() for n in range(kernel_log.MOST_KEPT + 5))
+    monkeypatch.setattr(kernel_log, "DEVICE", os.devnull)
+    monkeypatch.setattr(kernel_log, "_next_entry", lambda _: next(entries, b""))
+    lines = kernel_log.kernel_lines("cn1")
+    assert (lines[0].message, len(lines)) == ("message 5", kernel_log.MOST_KEPT)

@@ -70,6 +70,7 @@ class Trait(IntFlag):
     BULKY = 1 << 11  # may list many descriptors
 
 
+_ALSO_TELLING = {"close", "connect", "pipe", "pipe2", "socketpair", "sendmmsg"}
 _CALLS_WITH = {
     Trait.CREATES: FOLLOWED_OPENINGS,
     Trait.OPENS: OPENS,
@@ -80,8 +81,7 @@ _CALLS_WITH = {
     Trait.FORKS: FORKS,
     Trait.ENDS: {"exit", "exit_group"},
     Trait.RARE: {"close_range", "exit_group", "bind", "listen"},
-    Trait.TELLING: FOLLOWED_OPENINGS
-    | {"close", "connect", "pipe", "pipe2", "socketpair", "sendmmsg"},
+    Trait.TELLING: FOLLOWED_OPENINGS | _ALSO_TELLING,
     Trait.BULKY: MULTIPLEXERS,
 }
 
