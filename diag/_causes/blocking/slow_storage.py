@@ -61,7 +61,7 @@ def _is_slow_io(wait: Wait, path: str | None) -> bool:
 
 
 def _confidence(calls: int, seconds: float, observed: float) -> Confidence | None:
-    if seconds < 1 or (calls < REPEATED and seconds < STALL * calls):
+    if not calls or seconds < 1 or (calls < REPEATED and seconds < STALL * calls):
         return None
     if seconds >= observed / 2 and seconds / calls >= SLOW_SYNC:
         return LIKELY

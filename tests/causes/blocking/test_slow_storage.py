@@ -26,3 +26,8 @@ def test_syncs_that_fill_the_time(analyze):
 @pytest.mark.parametrize("trace", [syncs(10, 0.4, 30), syncs(1, 2, 1), syncs(2000, 0.001, 0.0011)])
 def test_occasional_or_fast_syncs(analyze, trace):
     assert ids(analyze(trace)) == []
+
+
+def test_a_row_with_time_and_no_calls(analyze):
+    table = "% time seconds usecs/call calls errors syscall\n100.00 6.000000 0 0 fsync\n"
+    assert ids(analyze(table)) == []
