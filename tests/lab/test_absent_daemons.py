@@ -51,7 +51,9 @@ def test_the_journal_stands_in_for_a_log_file(cluster):
     wait_for(node.path("/run/systemd/journal/stdout").exists, "journald")
     node.start("systemd-cat", "sh", "-c", "echo error: the ledger is jammed; exec sleep 600")
     wait_for(lambda: "jammed" in node.run("journalctl").stdout, "its message")
-    (lead,) = attach(node, "sleep", seconds=1)["leads"]
+    report = attach(node, "sleep", seconds=1)
+    assert len(report["leads"]) == 1, report["notes"]
+    (lead,) = report["leads"]
     assert lead["evidence"][0]["source"] == "journal"
     assert "the ledger is jammed" in lead["evidence"][0]["text"]
 
